@@ -1,0 +1,219 @@
+//! What an engine reports about its database. Plain data, which is also the form of a schema snapshot.
+
+use serde::{Deserialize, Serialize};
+
+use crate::dialect::Dialect;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Schema {
+    pub dialect: Dialect,
+    /// Major, minor and patch number of the server.
+    pub version: [u32; 3],
+    /// The name of the database that the connection opened; `main` on SQLite.
+    pub database: String,
+    /// Where the engine looks for a bare table name, in order: PostgreSQL's `search_path`, MySQL's current
+    /// database, SQLite's `main`.
+    pub search_path: Vec<String>,
+    /// True on PostgreSQL, and on MySQL with `lower_case_table_names = 0`.
+    pub case_sensitive_tables: bool,
+    /// Every relation outside the system schemas.
+    pub tables: Vec<Table>,
+    /// Functions that are not built in.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub routines: Vec<Routine>,
+    /// PostgreSQL's types that are neither built in, nor arrays, nor the row type of a table.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub types: Vec<UserType>,
+    /// PostgreSQL's operators that are not built in.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub operators: Vec<Operator>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct QualifiedName {
+    /// A PostgreSQL schema, a MySQL database, or SQLite's `main`.
+    pub schema: String,
+    pub name: String,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Table {
+    pub schema: String,
+    pub name: String,
+    pub kind: TableKind,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub comment: Option<String>,
+    /// In the engine's order.
+    pub columns: Vec<Column>,
+    /// Positions in `columns`.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub primary_key: Vec<usize>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub foreign_keys: Vec<ForeignKey>,
+    /// With the primary key's index, where the engine keeps one.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub indexes: Vec<Index>,
+    /// The engine's estimate. Nothing is counted.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub approximate_rows: Option<u64>,
+    /// A view's query alone, without `CREATE VIEW … AS`, where the account may read it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub definition: Option<String>,
+    /// The tables whose data this one holds or shows other than through a view: its partition or inheritance
+    /// parents, the virtual table of a shadow table, a full-text table's content table, a MERGE table's members.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub parents: Vec<QualifiedName>,
+    #[serde(skip_serializing_if = "is_false")]
+    pub from_extension: bool,
+    /// SQLite: `rowid` can be read.
+    #[serde(skip_serializing_if = "is_false")]
+    pub has_rowid: bool,
+    /// SQLite: the position of the `INTEGER PRIMARY KEY` that `rowid` stands for.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rowid_column: Option<usize>,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum TableKind {
+    #[default]
+    Table,
+    View,
+    MaterializedView,
+    /// One part of a partitioned PostgreSQL table, which is itself a `Table`.
+    Partition,
+    /// Its rows live elsewhere: PostgreSQL's foreign tables; MySQL's FEDERATED, CONNECT and SPIDER tables.
+    Foreign,
+    /// SQLite's FTS and R-Tree tables.
+    Virtual,
+    /// Where a virtual table keeps its data.
+    Shadow,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Column {
+    pub name: String,
+    /// As the engine prints it: `character varying(80)`.
+    #[serde(rename = "type")]
+    pub type_name: String,
+    /// Of the base type, for a domain. On SQLite, from the declared type.
+    pub kind: TypeKind,
+    pub nullable: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub comment: Option<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub enum_values: Vec<String>,
+    /// MySQL: of every text column. PostgreSQL and SQLite: where it is not the default.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub collation: Option<String>,
+    /// A generated column's expression; empty where it cannot be read.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub generated: Option<String>,
+    /// PostgreSQL: the composite type or table row type that the column holds, or is an array of.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub composite: Option<QualifiedName>,
+    /// `*` leaves it out: MySQL's INVISIBLE columns, the hidden columns of SQLite's virtual tables.
+    #[serde(skip_serializing_if = "is_false")]
+    pub implicit: bool,
+    /// The database account may not select it.
+    #[serde(skip_serializing_if = "is_false")]
+    pub unreadable: bool,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum TypeKind {
+    Integer,
+    Decimal,
+    Float,
+    Boolean,
+    /// With `citext`.
+    Text,
+    Enum,
+    Uuid,
+    Date,
+    /// With or without a time zone.
+    Timestamp,
+    Time,
+    Binary,
+    Json,
+    Array,
+    #[default]
+    Other,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ForeignKey {
+    /// Positions in this table's columns.
+    pub columns: Vec<usize>,
+    pub target: QualifiedName,
+    /// Spelt as the target table spells them.
+    pub target_columns: Vec<String>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Index {
+    pub name: String,
+    pub keys: Vec<IndexKey>,
+    #[serde(skip_serializing_if = "is_false")]
+    pub unique: bool,
+    #[serde(skip_serializing_if = "is_false")]
+    pub primary: bool,
+    /// The engine's word for anything but a B-tree, in lower case: `gin`, `fulltext`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub method: Option<String>,
+    /// A partial index's condition; empty where it cannot be read.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub predicate: Option<String>,
+    /// MySQL's INVISIBLE and MariaDB's IGNORED indexes, PostgreSQL's invalid ones.
+    #[serde(skip_serializing_if = "is_false")]
+    pub unusable: bool,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(untagged)]
+pub enum IndexKey {
+    /// A position in the table's columns.
+    Column(usize),
+    /// SQL; empty where it cannot be read.
+    Expression(String),
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Routine {
+    pub schema: String,
+    pub name: String,
+    #[serde(skip_serializing_if = "is_false")]
+    pub from_extension: bool,
+    #[serde(skip_serializing_if = "is_false")]
+    pub aggregate: bool,
+    /// The names of its OUT or TABLE parameters, or of the fields of the composite type that it returns.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub columns: Vec<String>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct UserType {
+    pub schema: String,
+    pub name: String,
+    /// Of a composite type.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub fields: Vec<Column>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Operator {
+    pub symbol: String,
+    #[serde(skip_serializing_if = "is_false")]
+    pub from_extension: bool,
+}
+
+fn is_false(value: &bool) -> bool {
+    !value
+}

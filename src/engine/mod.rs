@@ -1,0 +1,117 @@
+//! The three engines behind one trait: pooled, lazily connected, and read-only by themselves.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use futures_util::future::BoxFuture;
+use tokio_util::sync::CancellationToken;
+
+use crate::catalog::Schema;
+use crate::dialect::Dialect;
+use crate::guard::ApprovedQuery;
+use crate::mask::MaskKey;
+use crate::refusal::Refusal;
+use crate::reply::RowWriter;
+
+/// A call's futures must be polled to their end: it is they that stop the work in the database once the deadline
+/// passes or the call is cancelled.
+pub trait Engine: Send + Sync {
+    /// Reads the schema in a fixed number of queries.
+    fn schema<'a>(&'a self, call: &'a Call) -> BoxFuture<'a, Result<Schema, Refusal>>;
+
+    /// Streams the query's rows into `rows`, and hands it back.
+    fn run<'a>(
+        &'a self,
+        query: &'a Arc<ApprovedQuery>,
+        rows: RowWriter,
+        call: &'a Call,
+    ) -> BoxFuture<'a, Result<RowWriter, Refusal>>;
+
+    fn account<'a>(&'a self, call: &'a Call) -> BoxFuture<'a, Result<Account, Refusal>>;
+}
+
+/// Opens no connection yet.
+pub fn open(_settings: Settings) -> Arc<dyn Engine> {
+    unimplemented!()
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Settings {
+    pub url: DatabaseUrl,
+    /// Wins over the URL's.
+    pub password: Option<Password>,
+    pub max_connections: usize,
+    pub mask_key: Option<MaskKey>,
+    /// MySQL: patterns for the databases, beyond the URL's, that the policy names. Others are not read.
+    pub other_schemas: Vec<String>,
+}
+
+#[derive(Clone, PartialEq)]
+pub enum Password {
+    Given(String),
+    /// Read anew for each connection.
+    File(PathBuf),
+}
+
+impl std::fmt::Debug for Password {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.write_str("Password(..)")
+    }
+}
+
+/// The time that one call may take.
+#[derive(Debug, Clone)]
+pub struct Call {
+    /// The whole allowance, for messages.
+    pub timeout: Duration,
+    pub deadline: Instant,
+    pub cancel: CancellationToken,
+}
+
+impl Call {
+    pub fn new(timeout: Duration, cancel: CancellationToken) -> Self {
+        Self { timeout, deadline: Instant::now() + timeout, cancel }
+    }
+}
+
+/// How the database is reached, and what its account could do beyond reading.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Account {
+    pub user: Option<String>,
+    /// `None` where there is no network between: SQLite and sockets.
+    pub encrypted: Option<bool>,
+    /// Powers that a read-only connection does not stop, in words: "is a superuser", "can read the server's files".
+    pub powers: Vec<String>,
+    pub writable_tables: u64,
+}
+
+/// A parsed database URL. Neither `Debug` nor `Display` shows the password.
+#[derive(Debug, Clone, PartialEq)]
+pub enum DatabaseUrl {
+    Sqlite(PathBuf),
+}
+
+/// Names the cause, and quotes no part of a password.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
+pub struct UrlError(String);
+
+impl DatabaseUrl {
+    /// Relative paths start at `base`.
+    pub fn parse(text: &str, base: &Path) -> Result<Self, UrlError> {
+        Ok(Self::Sqlite(base.join(text.trim_start_matches("sqlite://"))))
+    }
+
+    /// As far as the scheme tells: a `mysql://` server may turn out to be MariaDB.
+    pub fn dialect(&self) -> Dialect {
+        Dialect::Sqlite
+    }
+}
+
+impl std::fmt::Display for DatabaseUrl {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let Self::Sqlite(path) = self;
+        write!(formatter, "sqlite://{}", path.display())
+    }
+}

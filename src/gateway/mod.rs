@@ -1,0 +1,1 @@
+//! The one place where the steps of a call are put in order.

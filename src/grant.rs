@@ -1,0 +1,111 @@
+//! What one principal may read in one database. Every tool, hint and query is answered from this.
+
+use std::sync::Arc;
+
+use wildmatch::WildMatch;
+
+use crate::catalog::{Catalog, TableId};
+use crate::dialect::Dialect;
+use crate::guard::RowFilter;
+use crate::mask::Mask;
+
+#[derive(Debug)]
+pub struct Grant {
+    catalog: Arc<Catalog>,
+    /// By `TableId`.
+    tables: Vec<Option<GrantedTable>>,
+    functions: Vec<WildMatch>,
+}
+
+#[derive(Debug, Clone)]
+pub struct GrantedTable {
+    pub id: TableId,
+    /// The visible columns, in the table's order.
+    pub columns: Vec<GrantedColumn>,
+    pub filter: Option<RowFilter>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct GrantedColumn {
+    /// Its position in the catalog's table.
+    pub position: usize,
+    pub mask: Option<Mask>,
+}
+
+impl GrantedTable {
+    /// All that the database account may read of a table.
+    pub fn whole(catalog: &Catalog, id: TableId) -> Self {
+        let readable = catalog.table(id).columns.iter().enumerate().filter(|(_, column)| !column.unreadable);
+        let columns = readable.map(|(position, _)| GrantedColumn { position, mask: None }).collect();
+        Self { id, columns, filter: None }
+    }
+
+    pub fn column(&self, position: usize) -> Option<GrantedColumn> {
+        let found = self.columns.binary_search_by_key(&position, |column| column.position).ok()?;
+        Some(self.columns[found])
+    }
+
+    /// Whether the role sees this column's real values.
+    pub fn shows_plainly(&self, position: usize) -> bool {
+        self.column(position).is_some_and(|column| column.mask.is_none())
+    }
+}
+
+impl Grant {
+    /// `functions` are patterns such as `st_*`, for functions beyond the built-in allowlist.
+    pub fn new(catalog: Arc<Catalog>, granted: impl IntoIterator<Item = GrantedTable>, functions: &[String]) -> Self {
+        let mut tables = vec![None; catalog.tables.len()];
+        for table in granted {
+            let slot = table.id.0;
+            tables[slot] = Some(table);
+        }
+        let functions = functions.iter().map(|pattern| WildMatch::new_case_insensitive(pattern)).collect();
+        Self { catalog, tables, functions }
+    }
+
+    /// Every table and column, for SQL that the operator or the schema wrote: row filters and view definitions.
+    pub fn everything(catalog: Arc<Catalog>, functions: &[String]) -> Self {
+        let tables: Vec<_> = catalog
+            .entries()
+            .map(|(id, table)| GrantedTable {
+                id,
+                columns: (0..table.columns.len()).map(|position| GrantedColumn { position, mask: None }).collect(),
+                filter: None,
+            })
+            .collect();
+        Self::new(catalog, tables, functions)
+    }
+
+    /// The whole schema. Show a caller only what [`Self::table`] also has.
+    pub fn catalog(&self) -> &Arc<Catalog> {
+        &self.catalog
+    }
+
+    pub fn dialect(&self) -> Dialect {
+        self.catalog.dialect
+    }
+
+    pub fn table(&self, id: TableId) -> Option<&GrantedTable> {
+        self.tables.get(id.0)?.as_ref()
+    }
+
+    pub fn tables(&self) -> impl Iterator<Item = &GrantedTable> {
+        self.tables.iter().flatten()
+    }
+
+    /// Finds a table as the engine would in a database that held only the granted ones.
+    pub fn find(&self, schema: Option<&str>, name: &str) -> Option<&GrantedTable> {
+        self.table(self.catalog.find_among(schema, name, |id| self.table(id).is_some())?)
+    }
+
+    /// Whether the policy hides, masks or filters any part of this table.
+    pub fn governs(&self, table: &GrantedTable) -> bool {
+        let mut columns = self.catalog.table(table.id).columns.iter().enumerate();
+        table.filter.is_some() || columns.any(|(position, column)| !column.unreadable && !table.shows_plainly(position))
+    }
+
+    /// Whether the policy's `functions` setting names this function, operator or type.
+    pub fn adds_function(&self, name: &str) -> bool {
+        self.functions.iter().any(|pattern| pattern.matches(name))
+    }
+}

@@ -1,0 +1,16 @@
+//! All integration tests, in one binary so that they link once. Those that need a database server are ignored
+//! unless `scripts/test` runs them.
+
+mod audit;
+
+mod cli;
+
+mod connections;
+
+mod guard;
+
+mod mcp;
+
+mod policy;
+
+mod support;
