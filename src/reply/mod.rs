@@ -1,38 +1,48 @@
 //! Rows to JSON, under the caps.
 
-use std::ops::ControlFlow;
+mod cell;
+mod rows;
 
-/// One value, borrowed from the driver's buffer.
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Cell<'a> {
-    Null,
-    Boolean(bool),
-    Integer(i64),
-    Float(f64),
-    /// An integer of any size, as the engine prints it.
-    IntegerText(&'a [u8]),
-    /// A float as the engine prints it, `NaN` and `-Infinity` too.
-    FloatText(&'a [u8]),
-    /// Decimals, dates and all else. Bytes that are not UTF-8 are shown as binary.
-    Text(&'a [u8]),
-    Binary(&'a [u8]),
-    /// Binary that is in lower-case hex already, without a prefix.
-    Hex(&'a [u8]),
+pub use cell::Cell;
+pub use rows::{Caps, Envelope, RowWriter};
+use serde::Serialize;
+
+use crate::refusal::{Code, Refusal};
+
+/// A tool's answer.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Reply {
+    /// Compact JSON.
+    pub text: String,
+    /// How many rows of a query's result it holds.
+    pub rows: u64,
 }
 
-/// Takes a result's rows as they stream in. It is `Send + 'static`, so that it can move to the thread that reads them.
-#[derive(Debug, Clone)]
-pub struct RowWriter {}
+/// Flags a query that runs but probably answers the wrong question.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+pub struct Warning {
+    pub code: &'static str,
+    pub message: String,
+    pub hint: String,
+}
 
-impl RowWriter {
-    /// The engine's name for each column's type, in lower case. May be called before or after the rows.
-    pub fn set_types(&mut self, _types: Vec<String>) {}
-
-    /// `Break` means that a cap was reached: the row was left out, and the engine should stop reading.
-    pub fn push<'a>(&mut self, _row: impl IntoIterator<Item = Cell<'a>>) -> ControlFlow<()> {
-        ControlFlow::Break(())
+impl Reply {
+    /// An answer that holds no rows of a result.
+    pub fn of(body: &impl Serialize) -> Self {
+        Self { text: to_json(body), rows: 0 }
     }
+}
 
-    /// Forgets the rows so far, before a retry.
-    pub fn clear(&mut self) {}
+/// The text of a refused call: `{"error":{…}}`.
+pub fn refusal_text(refusal: &Refusal) -> String {
+    format!(r#"{{"error":{}}}"#, to_json(refusal))
+}
+
+/// For a reply that cannot be made to fit.
+pub fn too_large(max_bytes: usize) -> Refusal {
+    Refusal::new(Code::TooLarge, format!("the reply would be longer than max_bytes ({max_bytes})"))
+}
+
+pub fn to_json(value: &(impl Serialize + ?Sized)) -> String {
+    serde_json::to_string(value).expect("replies hold only what JSON can express")
 }
