@@ -31,4 +31,6 @@ pub mod refusal;
 
 pub mod reply;
 
+mod shared_file;
+
 pub mod suggest;

@@ -1,6 +1,12 @@
 //! How much a principal may ask for, and how often.
 
+mod ledger;
+mod limiter;
+mod store;
+
 use std::time::Duration;
+
+pub use limiter::{Limiter, Permit, Ticket};
 
 /// The limits of one role.
 #[derive(Debug, Clone, PartialEq, Eq)]

@@ -1,0 +1,200 @@
+//! Admits calls: counts each one, makes it wait its turn, and sets aside the rows that it may return.
+
+use std::collections::HashMap;
+use std::path::Path;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
+use tokio::sync::{Notify, OwnedSemaphorePermit, Semaphore};
+
+use super::Limits;
+use super::ledger::{Change, Verdict};
+use super::store::{Entry, Store};
+use crate::refusal::{Code, Refusal};
+
+/// Past this many, principals with no call in progress are forgotten. Their budgets stay in the store.
+const REMEMBERED_PRINCIPALS: usize = 128;
+
+/// One for the process. Limits come with each call, so it outlives a change of policy.
+#[derive(Debug)]
+pub struct Limiter {
+    store: Store,
+    accounts: Mutex<HashMap<String, Arc<Account>>>,
+}
+
+#[derive(Debug)]
+struct Account {
+    entry: Entry,
+    /// With the `max_concurrent` that it was made for.
+    turns: Mutex<(usize, Arc<Semaphore>)>,
+    /// Calls in this process that hold rows, and may yet give some back.
+    holders: AtomicUsize,
+    released: Notify,
+}
+
+/// A call that is within `requests_per_minute`.
+#[derive(Debug)]
+pub struct Ticket {
+    account: Arc<Account>,
+    turns: Arc<Semaphore>,
+    unchanged: Change,
+    ready: Option<Permit>,
+}
+
+/// A turn at the database, and rows set aside. Dropping it ends the turn, and gives back the rows not spent.
+#[derive(Debug)]
+pub struct Permit {
+    account: Arc<Account>,
+    unchanged: Change,
+    wanted: u64,
+    rows: u32,
+    spent: u32,
+    _turn: OwnedSemaphorePermit,
+}
+
+impl Limiter {
+    /// Shares budgets with every process on this audit folder. Touches no file until the first call.
+    pub fn in_folder(audit_folder: &Path) -> Self {
+        Self { store: Store::Folder(audit_folder.join("budgets")), accounts: Mutex::default() }
+    }
+
+    /// Counts one call of any tool, and never waits for a turn.
+    ///
+    /// `expected_rows` is what the call will ask of [`Ticket::permit`], or 0 if that is unknown or nothing. Where it
+    /// is right and a turn is free, both steps cost one visit to the store.
+    pub async fn count(&self, principal: &str, limits: &Limits, expected_rows: u64) -> Result<Ticket, Refusal> {
+        let account = self.account(principal, limits);
+        let turns = account.turns(limits.max_concurrent);
+        let &Limits { requests_per_minute, rows_per_hour, .. } = limits;
+        let unchanged =
+            Change { requests_per_minute, rows_per_hour, count_request: false, reserve_rows: 0, return_rows: 0 };
+        let mut ticket = Ticket { account, turns, unchanged, ready: None };
+
+        let turn = (expected_rows > 0).then(|| Arc::clone(&ticket.turns).try_acquire_owned().ok()).flatten();
+        let reserve_rows = if turn.is_some() { saturate(expected_rows) } else { 0 };
+        match ticket.account.entry.apply(Change { count_request: true, reserve_rows, ..unchanged }).await? {
+            Verdict::NoRequests { wait } => {
+                let refusal =
+                    rate_limited(format!("the limit of {requests_per_minute} calls a minute is used up"), wait);
+                return Err(refusal.hint("Wait, then try again. Refused calls count too."));
+            }
+            Verdict::Granted { rows } => ticket.ready = turn.map(|turn| ticket.hold(turn, expected_rows, rows)),
+            Verdict::NoRows { .. } => {}
+        }
+        Ok(ticket)
+    }
+
+    fn account(&self, principal: &str, limits: &Limits) -> Arc<Account> {
+        let mut accounts = self.accounts.lock();
+        if let Some(account) = accounts.get(principal) {
+            return Arc::clone(account);
+        }
+        if accounts.len() >= REMEMBERED_PRINCIPALS {
+            accounts.retain(|_, account| Arc::strong_count(account) > 1);
+        }
+        let account = Arc::new(Account {
+            entry: self.store.entry(principal),
+            turns: Mutex::new(turns_for(limits.max_concurrent)),
+            holders: AtomicUsize::new(0),
+            released: Notify::new(),
+        });
+        accounts.insert(principal.to_owned(), Arc::clone(&account));
+        account
+    }
+}
+
+impl Account {
+    fn turns(&self, max_concurrent: usize) -> Arc<Semaphore> {
+        let mut turns = self.turns.lock();
+        if turns.0 != max_concurrent {
+            *turns = turns_for(max_concurrent);
+        }
+        Arc::clone(&turns.1)
+    }
+}
+
+impl Ticket {
+    /// Waits for a turn, and sets aside up to `rows` rows: fewer where fewer are left, and `rate_limited` where none
+    /// is. Work that returns no rows asks for 0. Drop one permit before asking for the next.
+    pub async fn permit(&mut self, rows: u64, deadline: Instant) -> Result<Permit, Refusal> {
+        if let Some(permit) = self.ready.take().filter(|permit| permit.wanted == rows) {
+            return Ok(permit);
+        }
+        tokio::time::timeout_at(deadline.into(), self.wait_for_permit(rows)).await.unwrap_or_else(|_| {
+            Err(Refusal::new(Code::Timeout, "the time ran out while the call waited for your earlier ones")
+                .hint("Send fewer queries at once."))
+        })
+    }
+
+    async fn wait_for_permit(&self, wanted: u64) -> Result<Permit, Refusal> {
+        let turn = Arc::clone(&self.turns).acquire_owned().await.expect("the semaphore is never closed");
+        if wanted == 0 {
+            return Ok(self.hold(turn, 0, 0));
+        }
+        loop {
+            let released = self.account.released.notified();
+            let others_hold_rows = || self.account.holders.load(Ordering::SeqCst) > 0;
+            let held_before = others_hold_rows();
+            match self.account.entry.apply(Change { reserve_rows: saturate(wanted), ..self.unchanged }).await? {
+                Verdict::Granted { rows } => return Ok(self.hold(turn, wanted, rows)),
+                // Rows that are only set aside are no reason to refuse.
+                _ if held_before || others_hold_rows() => released.await,
+                Verdict::NoRows { wait } | Verdict::NoRequests { wait } => {
+                    let message = format!("the limit of {} rows an hour is used up", self.unchanged.rows_per_hour);
+                    return Err(rate_limited(message, wait).hint("Wait, then aggregate or filter to fetch fewer rows."));
+                }
+            }
+        }
+    }
+
+    fn hold(&self, turn: OwnedSemaphorePermit, wanted: u64, rows: u32) -> Permit {
+        if rows > 0 {
+            self.account.holders.fetch_add(1, Ordering::SeqCst);
+        }
+        Permit { account: Arc::clone(&self.account), unchanged: self.unchanged, wanted, rows, spent: 0, _turn: turn }
+    }
+}
+
+impl Permit {
+    /// The most rows that the call may return.
+    pub fn rows(&self) -> u64 {
+        self.rows.into()
+    }
+
+    /// Whether `rows_per_hour` left fewer rows than were asked for.
+    pub fn is_short(&self) -> bool {
+        self.rows() < self.wanted
+    }
+
+    /// Ends the turn, and charges the rows that the reply holds.
+    pub fn spend(mut self, rows: u64) {
+        self.spent = saturate(rows);
+    }
+}
+
+impl Drop for Permit {
+    fn drop(&mut self) {
+        if self.rows > self.spent {
+            self.account.entry.apply_unawaited(Change { return_rows: self.rows - self.spent, ..self.unchanged });
+        }
+        if self.rows > 0 {
+            self.account.holders.fetch_sub(1, Ordering::SeqCst);
+            self.account.released.notify_waiters();
+        }
+    }
+}
+
+fn turns_for(max_concurrent: usize) -> (usize, Arc<Semaphore>) {
+    (max_concurrent, Arc::new(Semaphore::new(max_concurrent.clamp(1, Semaphore::MAX_PERMITS))))
+}
+
+fn rate_limited(message: String, wait: Duration) -> Refusal {
+    let seconds = (wait.as_secs_f64().ceil() as u32).max(1);
+    Refusal { retry_after_seconds: Some(seconds), ..Refusal::new(Code::RateLimited, message) }
+}
+
+fn saturate(rows: u64) -> u32 {
+    rows.try_into().unwrap_or(u32::MAX)
+}
