@@ -34,3 +34,12 @@ pub mod reply;
 mod shared_file;
 
 pub mod suggest;
+
+// Lets unit tests share the integration tests' scratch databases, which name the crate as outsiders do.
+#[cfg(test)]
+extern crate self as sqlward;
+
+#[cfg(test)]
+#[path = "../tests/suite/support/database.rs"]
+#[allow(dead_code, unused_imports, unused_macros, reason = "unit tests use a part of it")]
+mod scratch;
