@@ -39,7 +39,7 @@ impl Settings {
 }
 
 /// When records are forced to disk. Either way they outlive a killed process; this is about a lost machine.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize, schemars::JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum SyncMode {
     /// Within a second, and at exit.
