@@ -6,6 +6,7 @@ mod file;
 pub mod names;
 mod read;
 mod resolve;
+pub mod sensitive;
 mod settings;
 mod source;
 mod validate;
@@ -18,7 +19,7 @@ use std::time::Duration;
 
 pub use error::{Mistake, PolicyError, printable};
 use file::{DatabaseSection, PolicyFile, RoleSection, Rules};
-pub use resolve::{Closed, Notice, Resolution};
+pub use resolve::{Closed, Notice, Resolution, Road};
 pub use settings::Settings;
 use source::Source;
 use variables::Template;

@@ -1,11 +1,27 @@
 //! From a role's rules and a database's schema to a [`Grant`].
+//!
+//! The rules are first marked on the tables that they name. Then each road around them is closed: generated columns,
+//! partitions and inheritance, views and full-text tables. What is left is granted.
 
+mod columns;
+mod derived;
+mod marks;
+mod notice;
+mod relatives;
+#[cfg(test)]
+mod tests;
+mod unbound;
+
+use std::cell::LazyCell;
 use std::sync::Arc;
 
-use super::{Access, PolicyError};
-use crate::catalog::Catalog;
-use crate::grant::Grant;
-use crate::guard::Values;
+use marks::Marks;
+pub use notice::{Notice, Road};
+
+use super::{Access, Mistake, PolicyError};
+use crate::catalog::{Catalog, TableId};
+use crate::grant::{Grant, GrantedColumn, GrantedTable};
+use crate::guard::{RowFilter, Values};
 use crate::refusal::{Code, Refusal};
 
 #[derive(Debug)]
@@ -15,21 +31,109 @@ pub struct Resolution {
     pub notices: Vec<Notice>,
 }
 
-pub type Notice = String;
-
 /// The rules do not fit the schema or the attributes, so the role may read nothing in this database.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[error("{detail}")]
 pub struct Closed {
     /// For the caller: a `policy_error` that names no table or column.
-    pub refusal: Refusal,
+    pub refusal: Box<Refusal>,
     /// For the operator.
     pub detail: PolicyError,
 }
 
+impl From<PolicyError> for Closed {
+    fn from(detail: PolicyError) -> Self {
+        let message = "the policy does not fit this database or this caller, so nothing can be read";
+        let hint = "No other query will help. Ask the operator to look at the server's log.";
+        Self { refusal: Box::new(Refusal::new(Code::PolicyError, message).hint(hint)), detail }
+    }
+}
+
 impl Access {
-    pub fn resolve(&self, _catalog: &Arc<Catalog>, _attributes: &Values) -> Result<Resolution, Closed> {
-        let mistake = self.mistake("allow", "", format!("rules are not resolved yet ({})", self.hides_credentials));
-        Err(Closed { refusal: Refusal::new(Code::PolicyError, "closed"), detail: mistake.into() })
+    pub fn resolve(&self, catalog: &Arc<Catalog>, attributes: &Values) -> Result<Resolution, Closed> {
+        self.resolve_with(catalog, &|_| attributes.clone())
+    }
+
+    /// `attributes` gives the values for a filter, from its text.
+    pub(super) fn resolve_with(
+        &self,
+        catalog: &Arc<Catalog>,
+        attributes: &dyn Fn(&str) -> Values,
+    ) -> Result<Resolution, Closed> {
+        let (mut notices, mut mistakes) = (Vec::new(), Vec::new());
+        let mut marks = marks::mark(self, catalog, &mut mistakes, &mut notices);
+        if self.hides_credentials {
+            notices.extend(columns::hide_credentials(catalog, &mut marks));
+        }
+        notices.extend(columns::hide_dependent(catalog, &mut marks));
+        relatives::withhold(catalog, &mut marks);
+        derived::withhold(catalog, &self.rules.functions, &mut marks);
+        notices.extend(notice::of_withheld(catalog, &marks));
+
+        // A filter is the operator's own SQL: what it calls need not be opened to the caller too.
+        let everything = LazyCell::new(|| Grant::everything(Arc::clone(catalog), &["*".to_owned()]));
+        let mut tables = Vec::new();
+        for (id, table) in catalog.entries().filter(|(id, _)| marks[id.0].is_open()) {
+            let marks = &marks[id.0];
+            let columns = self.visible_columns(catalog, id, marks, &mut mistakes);
+            if columns.is_empty() && !table.columns.is_empty() {
+                continue;
+            }
+            let compile = |condition: &str| RowFilter::compile(condition, id, &everything, &attributes(condition));
+            match self.filter(catalog.shown_name(id), marks, compile) {
+                Ok(filter) => tables.push(GrantedTable { id, columns, filter }),
+                Err(mistake) => mistakes.push(mistake),
+            }
+        }
+        mistakes.truncate(marks::MOST_MISTAKES);
+        let grant = Grant::new(Arc::clone(catalog), tables, &self.rules.functions);
+        Ok(PolicyError::unless(mistakes, Resolution { grant, notices })?)
+    }
+
+    fn visible_columns(
+        &self,
+        catalog: &Catalog,
+        id: TableId,
+        marks: &Marks<'_>,
+        mistakes: &mut Vec<Mistake>,
+    ) -> Vec<GrantedColumn> {
+        let mut visible = Vec::new();
+        for (position, column) in catalog.table(id).columns.iter().enumerate() {
+            if column.unreadable || marks.hidden.contains(&position) {
+                continue;
+            }
+            let mask = marks.masks.get(&position).map(|masks| columns::mask_of(column, masks, catalog.dialect));
+            match mask.transpose() {
+                Ok(mask) => visible.push(GrantedColumn { position, mask }),
+                Err((rule, fault)) => {
+                    let message = format!("{}.{} {fault}", catalog.shown_name(id), column.name);
+                    mistakes.push(self.mistake("mask", rule, message));
+                }
+            }
+        }
+        visible
+    }
+
+    /// A row is visible if it meets every filter that names its table.
+    fn filter(
+        &self,
+        table: &str,
+        marks: &Marks<'_>,
+        compile: impl Fn(&str) -> Result<RowFilter, Refusal>,
+    ) -> Result<Option<RowFilter>, Mistake> {
+        let compile = |rule: &str, condition: &str| {
+            compile(condition).map_err(|refusal| Mistake {
+                hint: refusal.hint,
+                ..self.mistake("filter", rule, format!("the filter on {table} cannot be used: {}", refusal.message))
+            })
+        };
+        // Each is checked alone first, so that none can reach into the parentheses of another.
+        let each = marks.filters.iter().map(|filter| compile(filter.rule, filter.condition));
+        let mut each = each.collect::<Result<Vec<_>, _>>()?;
+        if each.len() <= 1 {
+            return Ok(each.pop());
+        }
+        let all: Vec<_> = marks.filters.iter().map(|filter| format!("({}\n)", filter.condition)).collect();
+        compile(marks.filters[0].rule, &all.join(" AND ")).map(Some)
     }
 }

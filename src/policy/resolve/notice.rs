@@ -1,0 +1,80 @@
+//! What resolution did beyond the letter of the rules.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use super::marks::Marks;
+use crate::catalog::Catalog;
+use crate::policy::{Mistake, printable};
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Notice {
+    /// These columns are hidden because there is no policy file, and their names look like credentials.
+    Credentials(Vec<String>),
+    /// These generated columns are hidden with their inputs.
+    Generated(Vec<String>),
+    /// A wildcard matches these tables, and does not grant them.
+    Withheld(Vec<String>, Road),
+    /// A name under `allow`, or a column under `only`, matches nothing. That opens nothing, so the rest still holds.
+    Unmatched(Mistake),
+}
+
+/// How a table could lead around the rules.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Road {
+    Foreign,
+    Extension,
+    SystemCatalog(String),
+    Reads(String),
+    SharesRows(String),
+    NoDefinition,
+    NotUnderstood(String),
+}
+
+/// One notice for each reason, so that 500 partitions take one line.
+pub fn of_withheld(catalog: &Catalog, marks: &[Marks<'_>]) -> Vec<Notice> {
+    let mut tables_by_road: BTreeMap<&Road, Vec<String>> = BTreeMap::new();
+    for ((id, _), marks) in catalog.entries().zip(marks).filter(|(_, marks)| !marks.denied) {
+        if let Some(road) = &marks.withheld {
+            tables_by_road.entry(road).or_default().push(catalog.shown_name(id).to_owned());
+        }
+    }
+    tables_by_road.into_iter().map(|(road, tables)| Notice::Withheld(tables, road.clone())).collect()
+}
+
+impl fmt::Display for Notice {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        const MOST_TABLES: usize = 20;
+        formatter.write_str(&printable(&match self {
+            Self::Credentials(columns) => {
+                format!("hidden because they look like credentials: {}", columns.join(", "))
+            }
+            Self::Generated(columns) => {
+                format!("hidden because they are computed from a hidden or masked column: {}", columns.join(", "))
+            }
+            Self::Withheld(tables, road) => {
+                let (named, others) = tables.split_at(tables.len().min(MOST_TABLES));
+                let others = if others.is_empty() { String::new() } else { format!(" and {} more", others.len()) };
+                let named = named.join(", ");
+                format!("not granted by a wildcard: {named}{others} ({road}). Name in allow what is safe to read")
+            }
+            Self::Unmatched(mistake) => mistake.to_string(),
+        }))
+    }
+}
+
+impl fmt::Display for Road {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Foreign => write!(formatter, "a foreign table"),
+            Self::Extension => write!(formatter, "part of an extension"),
+            Self::SystemCatalog(name) => write!(formatter, "reaches the system's {name}"),
+            Self::Reads(input) => write!(formatter, "reads {input}, which the role may not read in full"),
+            Self::SharesRows(table) => {
+                write!(formatter, "shares rows with {table}, which the role may not read in full")
+            }
+            Self::NoDefinition => write!(formatter, "the account may not read the definition"),
+            Self::NotUnderstood(why) => write!(formatter, "the definition cannot be vouched for: {why}"),
+        }
+    }
+}
