@@ -1,17 +1,22 @@
 //! The three engines behind one trait: pooled, lazily connected, and read-only by themselves.
 
-use std::path::{Path, PathBuf};
+pub mod dial;
+pub mod pool;
+pub mod tls;
+pub mod url;
+
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use futures_util::future::BoxFuture;
 use tokio_util::sync::CancellationToken;
 
+pub use self::url::{DatabaseUrl, UrlError};
 use crate::catalog::Schema;
-use crate::dialect::Dialect;
 use crate::guard::ApprovedQuery;
 use crate::mask::MaskKey;
-use crate::refusal::Refusal;
+use crate::refusal::{Code, Refusal};
 use crate::reply::RowWriter;
 
 /// A call's futures must be polled to their end: it is they that stop the work in the database once the deadline
@@ -60,6 +65,14 @@ impl std::fmt::Debug for Password {
     }
 }
 
+/// How long a query waits for a lock, such as a migration's.
+pub const LOCK_WAIT: Duration = Duration::from_secs(1);
+
+pub fn lock_not_granted() -> Refusal {
+    Refusal::new(Code::Timeout, format!("another session holds a lock on a table, and kept it for over {LOCK_WAIT:?}"))
+        .hint("A migration may be running. Try again later.")
+}
+
 /// The time that one call may take.
 #[derive(Debug, Clone)]
 pub struct Call {
@@ -73,6 +86,15 @@ impl Call {
     pub fn new(timeout: Duration, cancel: CancellationToken) -> Self {
         Self { timeout, deadline: Instant::now() + timeout, cancel }
     }
+
+    pub fn remaining(&self) -> Duration {
+        self.deadline.saturating_duration_since(Instant::now())
+    }
+
+    pub fn timed_out(&self) -> Refusal {
+        Refusal::new(Code::Timeout, format!("the query was stopped at its time limit of {:?}", self.timeout))
+            .hint("Filter on indexed columns or join fewer rows; explain_query shows the plan.")
+    }
 }
 
 /// How the database is reached, and what its account could do beyond reading.
@@ -84,34 +106,4 @@ pub struct Account {
     /// Powers that a read-only connection does not stop, in words: "is a superuser", "can read the server's files".
     pub powers: Vec<String>,
     pub writable_tables: u64,
-}
-
-/// A parsed database URL. Neither `Debug` nor `Display` shows the password.
-#[derive(Debug, Clone, PartialEq)]
-pub enum DatabaseUrl {
-    Sqlite(PathBuf),
-}
-
-/// Names the cause, and quotes no part of a password.
-#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-#[error("{0}")]
-pub struct UrlError(String);
-
-impl DatabaseUrl {
-    /// Relative paths start at `base`.
-    pub fn parse(text: &str, base: &Path) -> Result<Self, UrlError> {
-        Ok(Self::Sqlite(base.join(text.trim_start_matches("sqlite://"))))
-    }
-
-    /// As far as the scheme tells: a `mysql://` server may turn out to be MariaDB.
-    pub fn dialect(&self) -> Dialect {
-        Dialect::Sqlite
-    }
-}
-
-impl std::fmt::Display for DatabaseUrl {
-    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let Self::Sqlite(path) = self;
-        write!(formatter, "sqlite://{}", path.display())
-    }
 }
