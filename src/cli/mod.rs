@@ -1,1 +1,60 @@
-//! Arguments and printing, one file a command.
+//! The command line: arguments and printing, one file a command.
+
+mod check;
+mod demo;
+mod logging;
+mod output;
+mod query;
+mod runtime;
+mod serve;
+mod source;
+
+use clap::{Parser, Subcommand};
+
+/// Guarded, audited read access to SQLite, MySQL/MariaDB and PostgreSQL for AI assistants.
+#[derive(Debug, Parser)]
+#[command(version, after_help = "Exit status: 0 yes, 1 no (refused or failed), 2 bad usage or configuration.")]
+pub struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    logging: logging::Logging,
+}
+
+#[derive(Debug, Subcommand)]
+enum Command {
+    /// See it work on a small sample shop, with no set-up
+    Demo,
+    /// Run the MCP server
+    Serve(serve::Serve),
+    /// Run one query through the guard, the limits and the audit log
+    Query(query::Query),
+    /// Say whether a query is allowed, what it reads and what would be sent, without running it
+    Check(check::Check),
+}
+
+/// A command's answer. An error in its place means bad usage or configuration.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Verdict {
+    Yes,
+    /// Refused, failed or tampered with.
+    No,
+}
+
+impl From<bool> for Verdict {
+    fn from(yes: bool) -> Self {
+        if yes { Self::Yes } else { Self::No }
+    }
+}
+
+impl Cli {
+    pub fn run(self) -> anyhow::Result<Verdict> {
+        self.logging.start();
+        match self.command {
+            Command::Demo => demo::run(),
+            Command::Serve(serve) => serve.run(),
+            Command::Query(query) => query.run(),
+            Command::Check(check) => check.run(),
+        }
+    }
+}

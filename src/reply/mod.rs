@@ -16,6 +16,8 @@ pub struct Reply {
     pub text: String,
     /// How many rows of a query's result it holds.
     pub rows: u64,
+    /// Whether a cap left some of them out.
+    pub truncated: bool,
 }
 
 /// Flags a query that runs but probably answers the wrong question.
@@ -29,7 +31,7 @@ pub struct Warning {
 impl Reply {
     /// An answer that holds no rows of a result.
     pub fn of(body: &impl Serialize) -> Self {
-        Self { text: to_json(body), rows: 0 }
+        Self { text: to_json(body), rows: 0, truncated: false }
     }
 }
 

@@ -33,6 +33,8 @@ pub struct Envelope<'a> {
     pub offset: u64,
     /// Whether the query has an ORDER BY.
     pub ordered: bool,
+    /// Whether the row cap is what was left of `rows_per_hour`.
+    pub budget_is_short: bool,
     pub warnings: &'a [Warning],
 }
 
@@ -122,7 +124,7 @@ impl RowWriter {
             let excess = parts.iter().map(|part| part.len()).sum::<usize>().saturating_sub(self.caps.bytes);
             if excess == 0 {
                 let text = String::from_utf8(parts.concat()).expect("JSON is UTF-8");
-                return Ok(Reply { text, rows: self.ends.len() as u64 });
+                return Ok(Reply { text, rows: self.ends.len() as u64, truncated: self.reached.is_some() });
             }
             if self.ends.len() > 1 {
                 self.drop_rows(excess);
@@ -216,6 +218,7 @@ impl RowWriter {
         let Some(cap) = self.reached else { return format!(r#"],"count":{count},"truncated":false"#).into_bytes() };
         let next = envelope.offset.saturating_add(count as u64);
         let (limit, remedy) = match cap {
+            Cap::Rows if envelope.budget_is_short => ("hourly row", "aggregate"),
             Cap::Rows => ("row", "filter or aggregate"),
             Cap::Bytes => ("size", "select less"),
         };

@@ -1,0 +1,140 @@
+//! A database's catalog, read once for all who need it and kept for a short while.
+
+use std::num::NonZeroU32;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use futures_util::FutureExt;
+use futures_util::future::{BoxFuture, Shared};
+use governor::{DefaultDirectRateLimiter, Quota, RateLimiter};
+use parking_lot::Mutex;
+
+use super::Work;
+use crate::catalog::{Catalog, Schema};
+use crate::engine::{Call, Engine};
+use crate::refusal::{Code, Refusal};
+
+/// How long a schema change may go unseen.
+const LONGEST_AGE: Duration = Duration::from_secs(30);
+/// From this age a call sets off a reload without waiting for it, so that a busy server never stalls.
+const REFRESH_AGE: Duration = Duration::from_secs(20);
+/// Unknown names set off this many reloads at once, and then one a second.
+const RELOAD_BURST: NonZeroU32 = NonZeroU32::new(5).unwrap();
+/// For a schema too large to be read within a call's timeout.
+const SLOW_LOAD_TIMEOUT: Duration = Duration::from_secs(120);
+/// A load that fails at the call's own deadline can say which step hung, so it gets a moment to do so.
+const GRACE: Duration = Duration::from_millis(250);
+
+pub struct SchemaCache {
+    engine: Arc<dyn Engine>,
+    work: Work,
+    state: Mutex<State>,
+    reloads: DefaultDirectRateLimiter,
+}
+
+#[derive(Default)]
+struct State {
+    loaded: Option<Loaded>,
+    loading: Option<Load>,
+    slow: bool,
+}
+
+type Load = Shared<BoxFuture<'static, Result<Loaded, Refusal>>>;
+
+#[derive(Clone)]
+pub struct Loaded {
+    pub catalog: Arc<Catalog>,
+    /// When reading began. Every change before then is in the catalog.
+    pub as_of: Instant,
+}
+
+impl SchemaCache {
+    pub fn new(engine: Arc<dyn Engine>, work: Work) -> Arc<Self> {
+        let reloads = RateLimiter::direct(Quota::per_second(NonZeroU32::MIN).allow_burst(RELOAD_BURST));
+        Arc::new(Self { engine, work, state: Mutex::default(), reloads })
+    }
+
+    /// The last catalog, however old.
+    pub fn last(&self) -> Option<Arc<Catalog>> {
+        self.state.lock().loaded.as_ref().map(|loaded| Arc::clone(&loaded.catalog))
+    }
+
+    pub async fn current(self: &Arc<Self>, call: &Call) -> Result<Loaded, Refusal> {
+        let load = {
+            let mut state = self.state.lock();
+            match state.loaded.clone().map(|loaded| (loaded.as_of.elapsed(), loaded)) {
+                Some((age, loaded)) if age < LONGEST_AGE => {
+                    if age > REFRESH_AGE && state.loading.is_none() && self.reloads.check().is_ok() {
+                        drop(self.load(&mut state, call));
+                    }
+                    return Ok(loaded);
+                }
+                _ => self.load(&mut state, call),
+            }
+        };
+        wait(load, call).await
+    }
+
+    /// A catalog that holds every change before `moment`. `None` where reloads are throttled, or fail.
+    pub async fn as_of(self: &Arc<Self>, moment: Instant, call: &Call) -> Option<Loaded> {
+        loop {
+            let load = {
+                let mut state = self.state.lock();
+                if let Some(loaded) = state.loaded.as_ref().filter(|loaded| loaded.as_of >= moment) {
+                    return Some(loaded.clone());
+                }
+                if state.loading.is_none() {
+                    self.reloads.check().ok()?;
+                }
+                self.load(&mut state, call)
+            };
+            wait(load, call).await.ok()?;
+        }
+    }
+
+    /// The load in progress, or a new one. It is a task of its own, since it outlives a caller who gives up.
+    fn load(self: &Arc<Self>, state: &mut State, call: &Call) -> Load {
+        if let Some(load) = &state.loading {
+            return load.clone();
+        }
+        let cancel = self.work.stop.child_token();
+        let call = if state.slow { Call::new(SLOW_LOAD_TIMEOUT, cancel) } else { Call { cancel, ..call.clone() } };
+        let cache = Arc::clone(self);
+        let task = self.work.tasks.spawn(async move {
+            let as_of = Instant::now();
+            let schema = std::panic::AssertUnwindSafe(cache.engine.schema(&call)).catch_unwind().await;
+            cache.finish_load(schema.unwrap_or_else(|_| Err(unreadable())), as_of)
+        });
+        state.loading.insert(task.map(|ended| ended.unwrap_or_else(|_| Err(unreadable()))).boxed().shared()).clone()
+    }
+
+    fn finish_load(&self, schema: Result<Schema, Refusal>, as_of: Instant) -> Result<Loaded, Refusal> {
+        let loaded = schema.map(|schema| {
+            // Grants are kept for as long as their catalog is.
+            let unchanged = self.last().filter(|last| ***last == schema);
+            Loaded { catalog: unchanged.unwrap_or_else(|| Arc::new(Catalog::new(schema))), as_of }
+        });
+        let mut state = self.state.lock();
+        state.loading = None;
+        match &loaded {
+            Ok(loaded) => state.loaded = Some(loaded.clone()),
+            Err(refusal) => state.slow = refusal.code == Code::Timeout,
+        }
+        loaded
+    }
+}
+
+async fn wait(load: Load, call: &Call) -> Result<Loaded, Refusal> {
+    tokio::select! {
+        biased;
+        loaded = load => loaded,
+        () = call.cancel.cancelled() => Err(Refusal::cancelled()),
+        () = tokio::time::sleep_until((call.deadline + GRACE).into()) => {
+            Err(Refusal::new(Code::Unavailable, "the database's schema is still being read").hint("Try again shortly."))
+        }
+    }
+}
+
+fn unreadable() -> Refusal {
+    Refusal::new(Code::Unavailable, "the database's schema could not be read")
+}

@@ -1,0 +1,79 @@
+//! The tools, one file each. A new one needs an [`Action`], and a place in [`offered`].
+
+mod describe_table;
+mod list_tables;
+mod listing;
+mod run_query;
+mod table_name;
+
+use std::borrow::Cow;
+
+use super::Visit;
+use super::arguments::{Arguments, Parameter};
+use crate::limits::Limits;
+use crate::policy::Role;
+use crate::refusal::Refusal;
+use crate::reply::Reply;
+
+pub use run_query::NAME as RUN_QUERY;
+
+#[derive(Debug)]
+pub struct Tool {
+    pub name: Cow<'static, str>,
+    /// The model pays for every word, in every conversation.
+    pub description: Cow<'static, str>,
+    pub parameters: Vec<Parameter>,
+    action: Action,
+}
+
+#[derive(Debug)]
+enum Action {
+    ListTables,
+    DescribeTable,
+    RunQuery,
+}
+
+/// The tools of a role that is served these databases.
+pub(super) fn offered(role: &Role, databases: &[&str]) -> Vec<Tool> {
+    let mut tools = vec![list_tables::tool(), describe_table::tool(), run_query::tool(&role.limits)];
+    if databases.len() > 1 {
+        for tool in &mut tools {
+            let required = !matches!(tool.action, Action::ListTables);
+            let description = if required { "" } else { "Leave out to list the databases" };
+            tool.parameters.push(Parameter { required, ..Parameter::optional("database", "string", description) });
+        }
+    }
+    tools
+}
+
+impl Tool {
+    fn new(
+        name: impl Into<Cow<'static, str>>,
+        description: impl Into<Cow<'static, str>>,
+        parameters: Vec<Parameter>,
+        action: Action,
+    ) -> Self {
+        Self { name: name.into(), description: description.into(), parameters, action }
+    }
+
+    pub(super) async fn run(&self, visit: &mut Visit<'_>, arguments: &Arguments) -> Result<Reply, Refusal> {
+        match &self.action {
+            Action::ListTables => list_tables::run(visit, arguments).await,
+            Action::DescribeTable => describe_table::run(visit, arguments).await,
+            Action::RunQuery => run_query::run(visit, arguments).await,
+        }
+    }
+
+    /// The call's SQL, for the audit log.
+    pub(super) fn sql<'a>(&'a self, arguments: &'a Arguments) -> Option<&'a str> {
+        self.parameters.iter().any(|parameter| parameter.name == "sql").then(|| arguments.get("sql")?.as_str())?
+    }
+
+    /// How many rows the call will ask of its budget.
+    pub(super) fn expected_rows(&self, arguments: &Arguments, limits: &Limits) -> u64 {
+        match self.action {
+            Action::RunQuery => run_query::page(arguments, limits).map_or(0, |page| page.rows),
+            Action::ListTables | Action::DescribeTable => 0,
+        }
+    }
+}

@@ -1,0 +1,149 @@
+//! What a tool may do during one call, once that is counted and on record.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use super::Principal;
+use super::door::Door;
+use crate::audit::Outcome;
+use crate::engine::Call;
+use crate::grant::Grant;
+use crate::guard::{self, ApprovedQuery, Page, Values};
+use crate::limits::{Limits, Permit, Ticket};
+use crate::refusal::{Code, Reason, Refusal};
+use crate::reply::{Caps, Envelope, Reply, RowWriter};
+
+pub struct Visit<'a> {
+    principal: &'a Principal,
+    door: Option<&'a Door>,
+    ticket: Ticket,
+    call: Call,
+    outcome: &'a mut Outcome,
+    arrived: Instant,
+    grant: Option<Arc<Grant>>,
+    reloaded: bool,
+}
+
+/// A query, with the grant that it was approved under.
+pub struct Approved {
+    pub query: Arc<ApprovedQuery>,
+    pub grant: Arc<Grant>,
+}
+
+impl<'a> Visit<'a> {
+    pub(super) fn new(
+        principal: &'a Principal,
+        door: Option<&'a Door>,
+        ticket: Ticket,
+        call: Call,
+        outcome: &'a mut Outcome,
+    ) -> Self {
+        Self { principal, door, ticket, call, outcome, arrived: Instant::now(), grant: None, reloaded: false }
+    }
+
+    /// One page of a query's result, under every limit.
+    pub async fn query(&mut self, sql: &str, parameters: &Values, wanted: Page) -> Result<Reply, Refusal> {
+        self.door()?;
+        let permit = self.permit(wanted.rows).await?;
+        let page = Page { rows: permit.rows(), ..wanted };
+        let caps = Caps { rows: page.rows, ..self.limits().into() };
+        let (approved, rows) = loop {
+            let approved = self.approve(sql, parameters, page).await?;
+            match self.run(&approved, caps, &permit).await {
+                Ok(rows) => break (approved, rows),
+                Err(refusal) if self.schema_changed(&refusal).await? => {}
+                Err(refusal) => return Err(refusal),
+            }
+        };
+        let reply = rows.finish(&Envelope {
+            database: self.database_label(),
+            offset: page.offset,
+            ordered: approved.query.is_ordered(),
+            budget_is_short: permit.is_short(),
+            warnings: &[],
+        })?;
+        permit.spend(reply.rows);
+        Ok(reply)
+    }
+
+    /// A turn at the database, with up to `rows` rows of the hourly budget. Drop one before asking for the next.
+    pub async fn permit(&mut self, rows: u64) -> Result<Permit, Refusal> {
+        let permit = self.call.cancel.run_until_cancelled(self.ticket.permit(rows, self.call.deadline)).await;
+        permit.unwrap_or_else(|| Err(Refusal::cancelled()))
+    }
+
+    pub async fn approve(&mut self, sql: &str, parameters: &Values, page: Page) -> Result<Approved, Refusal> {
+        self.with_grant(|grant| {
+            let query = Arc::new(guard::approve_with(sql, parameters, grant, page)?);
+            Ok(Approved { query, grant: Arc::clone(grant) })
+        })
+        .await
+    }
+
+    /// Sends the query, and notes that in the audit record.
+    pub async fn run(&mut self, approved: &Approved, caps: Caps, _turn: &Permit) -> Result<RowWriter, Refusal> {
+        let Approved { query, grant } = approved;
+        let door = self.door()?;
+        self.outcome.sends(query, grant.catalog());
+        door.database.engine.run(query, RowWriter::new(query.labels(), caps), &self.call).await
+    }
+
+    /// Runs `work` again where it names something unknown, and the schema turns out to have changed.
+    pub async fn with_grant<T>(&mut self, work: impl Fn(&Arc<Grant>) -> Result<T, Refusal>) -> Result<T, Refusal> {
+        let refusal = match work(&self.grant().await?) {
+            Ok(done) => return Ok(done),
+            Err(refusal) => refusal,
+        };
+        if self.schema_changed(&refusal).await? { work(&self.grant().await?) } else { Err(refusal) }
+    }
+
+    pub async fn grant(&mut self) -> Result<Arc<Grant>, Refusal> {
+        if let Some(grant) = &self.grant {
+            return Ok(Arc::clone(grant));
+        }
+        let door = self.door()?;
+        let loaded = door.database.schema.current(&self.call).await?;
+        let grant = door.grant(&loaded.catalog, &self.principal.identity().attributes)?;
+        Ok(Arc::clone(self.grant.insert(grant)))
+    }
+
+    /// Reloads the schema, once in a call, if `refusal` may come of an old one. A denied name does so too, or the
+    /// time taken would tell it from a missing one.
+    async fn schema_changed(&mut self, refusal: &Refusal) -> Result<bool, Refusal> {
+        let names_the_unknown = matches!(refusal.code, Code::UnknownTable | Code::UnknownColumn)
+            || (refusal.code == Code::DatabaseError && matches!(refusal.reason.as_deref(), Some(Reason::Missing(_))));
+        if !names_the_unknown || std::mem::replace(&mut self.reloaded, true) {
+            return Ok(false);
+        }
+        let (door, before) = (self.door()?, self.grant().await?);
+        let loaded = door.database.schema.as_of(self.arrived, &self.call).await;
+        let Some(loaded) = loaded.filter(|loaded| !Arc::ptr_eq(&loaded.catalog, before.catalog())) else {
+            return Ok(false);
+        };
+        self.grant = Some(door.grant(&loaded.catalog, &self.principal.identity().attributes)?);
+        Ok(true)
+    }
+
+    fn door(&self) -> Result<&'a Door, Refusal> {
+        self.door.ok_or_else(|| self.principal.needs_database())
+    }
+
+    /// False where the role has several, and the call names none.
+    pub fn has_database(&self) -> bool {
+        self.door.is_some()
+    }
+
+    /// The database's name, where the role has several.
+    pub fn database_label(&self) -> Option<&'a str> {
+        let several = self.principal.identity().role.databases.len() > 1;
+        self.door.filter(|_| several).map(|door| door.database.name.as_str())
+    }
+
+    pub fn principal(&self) -> &'a Principal {
+        self.principal
+    }
+
+    pub fn limits(&self) -> &'a Limits {
+        self.principal.limits()
+    }
+}
