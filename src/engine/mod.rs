@@ -2,6 +2,9 @@
 
 pub mod dial;
 pub mod pool;
+mod sqlite;
+#[cfg(test)]
+mod testing;
 pub mod tls;
 pub mod url;
 
@@ -37,8 +40,11 @@ pub trait Engine: Send + Sync {
 }
 
 /// Opens no connection yet.
-pub fn open(_settings: Settings) -> Arc<dyn Engine> {
-    unimplemented!()
+pub fn open(settings: Settings) -> Arc<dyn Engine> {
+    match &settings.url {
+        DatabaseUrl::Sqlite(path) => Arc::new(sqlite::Sqlite::new(path.clone(), &settings)),
+        _ => unimplemented!(),
+    }
 }
 
 #[derive(Debug, Clone, PartialEq)]

@@ -1,0 +1,274 @@
+//! One read-only connection, and the limits under which it runs a query.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
+use rusqlite::config::DbConfig;
+use rusqlite::limits::Limit;
+use rusqlite::types::ValueRef;
+use rusqlite::{ErrorCode, OpenFlags, Statement, StatementStatus};
+
+use super::authorizer::Permit;
+use super::file::{self, Stamp};
+use super::layout::Layout;
+use super::{errors, functions};
+use crate::engine::{Call, LOCK_WAIT};
+use crate::guard::ApprovedQuery;
+use crate::mask::MaskKey;
+use crate::refusal::Refusal;
+use crate::reply::{Cell, RowWriter};
+
+pub const BRIEF_TIME: Duration = Duration::from_millis(1);
+const BRIEF_MICROSECONDS_PER_ROW: u64 = 2;
+const BRIEF_ROWS: u64 = 10_000;
+const BRIEF_VALUE_BYTES: i32 = 64 << 10;
+
+/// For all connections of the process together. Sorts and temporary tables spill to disk long before it.
+const HEAP_BYTES: i64 = 112 << 20;
+pub const VALUE_BYTES: i32 = 32 << 20;
+/// The most that SQLite allows.
+const COMPOUND_TERMS: i32 = 500;
+const STEPS_BETWEEN_CHECKS: i32 = 256;
+const LOCK_POLL: Duration = Duration::from_millis(2);
+
+/// A query that delivers rows is near its end, so it may go on for longer than one that does not.
+pub fn brief_allowance(rows: u64) -> Duration {
+    BRIEF_TIME + Duration::from_micros(rows.min(BRIEF_ROWS) * BRIEF_MICROSECONDS_PER_ROW)
+}
+
+#[derive(Clone, Copy)]
+pub enum Attempt<'a> {
+    /// Fails rather than wait for a lock, run for long, or take a step whose length has no tight bound.
+    Brief,
+    Full(&'a Call),
+}
+
+pub struct Connection {
+    handle: rusqlite::Connection,
+    watch: Arc<Watch>,
+    path: PathBuf,
+    stamp: Stamp,
+    /// It reads a WAL database without locks, which is sound only while nobody has that open.
+    unlocked: bool,
+}
+
+/// What SQLite's callbacks go by.
+struct Watch {
+    time: Mutex<Time>,
+    rows: AtomicU64,
+    /// `None` while our own statements run.
+    permit: Mutex<Option<Permit>>,
+}
+
+enum Time {
+    Brief { started: Instant },
+    Full { call: Call, waiting_since: Option<Instant> },
+}
+
+impl Connection {
+    pub fn open(path: &Path, stamp: Stamp, mask_key: Option<MaskKey>, call: &Call) -> Result<Self, Refusal> {
+        // SQLite would read a relative path that starts with `file:` as a URI.
+        let path = std::path::absolute(path).map_err(|error| file::cannot_open(path, &error))?;
+        let open = |name: &Path, unlocked| {
+            let flags = OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_NO_MUTEX | OpenFlags::SQLITE_OPEN_URI;
+            let handle = rusqlite::Connection::open_with_flags(name, flags)?;
+            let watch = Watch { time: Time::of(Attempt::Full(call)).into(), rows: 0.into(), permit: None.into() };
+            let mut connection = Self { handle, watch: Arc::new(watch), path: path.clone(), stamp, unlocked };
+            connection.configure(mask_key.clone()).map(|()| connection)
+        };
+        open(&path, false)
+            .or_else(|error| match (error.sqlite_error_code(), file::unlocked_uri(&path)) {
+                // A WAL database that nobody has open, in a folder where its companion files cannot be created.
+                (Some(ErrorCode::CannotOpen | ErrorCode::ReadOnly), Some(uri)) if !file::has_journal(&path) => {
+                    open(Path::new(&uri), true)
+                }
+                _ => Err(error),
+            })
+            .map_err(|error| errors::refusal(&error, &path, call))
+    }
+
+    fn configure(&mut self, mask_key: Option<MaskKey>) -> rusqlite::Result<()> {
+        let watch = Arc::clone(&self.watch);
+        self.handle.progress_handler(STEPS_BETWEEN_CHECKS, Some(move || watch.is_over()))?;
+        let watch = Arc::clone(&self.watch);
+        self.handle.busy_handler(Some(move |_| watch.waits_for_lock()))?;
+        let watch = Arc::clone(&self.watch);
+        self.handle.authorizer(Some(move |request: rusqlite::hooks::AuthContext<'_>| {
+            watch.permit.lock().as_ref().map_or(rusqlite::hooks::Authorization::Allow, |permit| permit.judge(&request))
+        }))?;
+        self.handle.set_db_config(DbConfig::SQLITE_DBCONFIG_DEFENSIVE, true)?;
+        self.handle.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
+        // Also stops VACUUM INTO, which a read-only connection may otherwise run.
+        self.handle.set_limit(Limit::SQLITE_LIMIT_ATTACHED, 0)?;
+        functions::register(&self.handle, mask_key)?;
+        self.handle.pragma_update(None, "query_only", true)?;
+        self.handle.pragma(None, "hard_heap_limit", HEAP_BYTES, |_| Ok(()))?;
+        // The first statement that reads the file.
+        self.handle.pragma_query(None, "schema_version", |_| Ok(()))
+    }
+
+    pub fn stamp(&self) -> Stamp {
+        self.stamp
+    }
+
+    pub fn is_unlocked(&self) -> bool {
+        self.unlocked
+    }
+
+    /// Whether it still shows the file that now has this stamp.
+    pub fn reads(&self, stamp: &Stamp) -> bool {
+        self.stamp == *stamp && !(self.unlocked && file::has_journal(&self.path))
+    }
+
+    pub fn suits_brief_attempt(&self, stamp: &Stamp) -> bool {
+        !self.unlocked && self.reads(stamp)
+    }
+
+    /// Runs our own statements, which need no permit.
+    pub fn inspect<T>(
+        &mut self,
+        call: &Call,
+        read: impl FnOnce(&rusqlite::Connection) -> rusqlite::Result<T>,
+    ) -> Result<T, Refusal> {
+        self.begin(Attempt::Full(call), None)
+            .and_then(|()| read(&self.handle))
+            .map_err(|error| errors::refusal(&error, &self.path, call))
+    }
+
+    /// Returns the number of rows written.
+    pub fn query(
+        &mut self,
+        query: &Arc<ApprovedQuery>,
+        rows: &mut RowWriter,
+        layout: Arc<Layout>,
+        attempt: Attempt<'_>,
+    ) -> Result<u64, Refusal> {
+        let types_are_readable = layout.is_utf8();
+        let permit = Permit::new(Arc::clone(query), layout, attempt);
+        let result =
+            self.begin(attempt, Some(permit)).and_then(|()| self.stream(query.sql(), rows, types_are_readable));
+        *self.watch.permit.lock() = None;
+        result.map_err(|error| match attempt {
+            Attempt::Brief => Refusal::cancelled(),
+            Attempt::Full(call) => errors::of_query(&error, query, &self.path, call),
+        })
+    }
+
+    fn begin(&self, attempt: Attempt<'_>, permit: Option<Permit>) -> rusqlite::Result<()> {
+        // SQLite counts the rows of each arm of a UNION ALL in one step, however many there are.
+        let (value_bytes, compound_terms) = match attempt {
+            Attempt::Brief => (BRIEF_VALUE_BYTES, 1),
+            Attempt::Full(_) => (VALUE_BYTES, COMPOUND_TERMS),
+        };
+        self.handle.set_limit(Limit::SQLITE_LIMIT_LENGTH, value_bytes)?;
+        self.handle.set_limit(Limit::SQLITE_LIMIT_COMPOUND_SELECT, compound_terms)?;
+        *self.watch.time.lock() = Time::of(attempt);
+        self.watch.rows.store(0, Ordering::Relaxed);
+        *self.watch.permit.lock() = permit;
+        Ok(())
+    }
+
+    fn stream(&self, sql: &str, writer: &mut RowWriter, types_are_readable: bool) -> rusqlite::Result<u64> {
+        let mut statement = self.handle.prepare(sql)?;
+        if !statement.readonly() {
+            return Err(errors::failure(rusqlite::ffi::SQLITE_AUTH, "not authorized"));
+        }
+        let mut classes = vec![Classes::default(); statement.column_count()];
+        let mut rows = statement.raw_query();
+        let mut count = 0;
+        while let Some(row) = rows.next()? {
+            let cells = classes.iter_mut().enumerate().map(|(column, seen)| seen.note(row.get_ref(column)));
+            if writer.push(cells).is_break() {
+                break;
+            }
+            count += 1;
+            self.watch.rows.store(count, Ordering::Relaxed);
+        }
+        drop(rows);
+        // The driver panics on a declared type that is not UTF-8, which a schema that has just changed may hold.
+        let declared = types_are_readable && statement.get_status(StatementStatus::RePrepare) == 0;
+        writer.set_types(type_names(declared.then_some(&statement), &classes));
+        Ok(count)
+    }
+}
+
+impl Time {
+    fn of(attempt: Attempt<'_>) -> Self {
+        match attempt {
+            Attempt::Brief => Self::Brief { started: Instant::now() },
+            Attempt::Full(call) => Self::Full { call: call.clone(), waiting_since: None },
+        }
+    }
+}
+
+impl Watch {
+    fn is_over(&self) -> bool {
+        match &*self.time.lock() {
+            Time::Brief { started } => started.elapsed() > brief_allowance(self.rows.load(Ordering::Relaxed)),
+            Time::Full { call, .. } => call.cancel.is_cancelled() || Instant::now() >= call.deadline,
+        }
+    }
+
+    fn waits_for_lock(&self) -> bool {
+        let waited = match &mut *self.time.lock() {
+            Time::Brief { .. } => return false,
+            Time::Full { waiting_since, .. } => waiting_since.get_or_insert_with(Instant::now).elapsed(),
+        };
+        let waits = waited < LOCK_WAIT && !self.is_over();
+        if waits {
+            std::thread::sleep(LOCK_POLL);
+        }
+        waits
+    }
+}
+
+/// The storage classes met in one column of a result, as bits.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+struct Classes(u8);
+
+impl Classes {
+    const INTEGER: u8 = 1;
+    const REAL: u8 = 2;
+    const NUMERIC: u8 = Self::INTEGER | Self::REAL;
+    const TEXT: u8 = 4;
+    const BLOB: u8 = 8;
+
+    fn note<'a>(&mut self, value: rusqlite::Result<ValueRef<'a>>) -> Cell<'a> {
+        let (class, cell) = match value {
+            Ok(ValueRef::Integer(number)) => (Self::INTEGER, Cell::Integer(number)),
+            Ok(ValueRef::Real(number)) => (Self::REAL, Cell::Float(number)),
+            Ok(ValueRef::Text(text)) => (Self::TEXT, Cell::Text(text)),
+            Ok(ValueRef::Blob(bytes)) => (Self::BLOB, Cell::Binary(bytes)),
+            Ok(ValueRef::Null) | Err(_) => (0, Cell::Null),
+        };
+        self.0 |= class;
+        cell
+    }
+
+    fn name(self) -> &'static str {
+        match self.0 {
+            Self::INTEGER => "integer",
+            Self::REAL => "real",
+            Self::NUMERIC => "numeric",
+            Self::TEXT => "text",
+            Self::BLOB => "blob",
+            _ => "any",
+        }
+    }
+}
+
+/// A column's declared type without its size. An expression has none, and is named after the values that it gave.
+fn type_names(statement: Option<&Statement<'_>>, classes: &[Classes]) -> Vec<String> {
+    let mut columns = statement.map(Statement::columns);
+    let name = |seen: &Classes| {
+        let column = columns.as_mut().and_then(Iterator::next);
+        match column.as_ref().and_then(|column| column.decl_type()?.split('(').next()) {
+            Some(declared) if !declared.is_empty() => declared.trim_end().to_ascii_lowercase(),
+            _ => seen.name().to_owned(),
+        }
+    };
+    classes.iter().map(name).collect()
+}

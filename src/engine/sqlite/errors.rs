@@ -1,0 +1,83 @@
+//! SQLite's errors as refusals.
+
+use std::ffi::c_int;
+use std::path::Path;
+use std::time::Instant;
+
+use rusqlite::{Error, ErrorCode, ffi};
+
+use super::connection::VALUE_BYTES;
+use super::file;
+use crate::engine::{Call, lock_not_granted};
+use crate::guard::ApprovedQuery;
+use crate::refusal::{Code, Refusal};
+
+const LONGEST_MESSAGE: usize = 400;
+
+pub fn failure(code: c_int, message: impl Into<String>) -> Error {
+    Error::SqliteFailure(ffi::Error::new(code), Some(message.into()))
+}
+
+/// Whether the error lies in the statement or in what it names, rather than in the file or in a limit.
+pub fn is_of_statement(error: &Error) -> bool {
+    code(error) == Some(ErrorCode::Unknown) || error.sqlite_extended_error_code() == Some(ffi::SQLITE_CORRUPT_VTAB)
+}
+
+pub fn of_query(error: &Error, query: &ApprovedQuery, path: &Path, call: &Call) -> Refusal {
+    let mut refusal = refusal(error, path, call);
+    if refusal.code == Code::DatabaseError {
+        refusal.message = query.restore_names(&refusal.message);
+    }
+    refusal
+}
+
+pub fn refusal(error: &Error, path: &Path, call: &Call) -> Refusal {
+    if call.cancel.is_cancelled() || Instant::now() >= call.deadline {
+        return stopped(call);
+    }
+    // The driver's own text for an error would quote all of our SQL.
+    let message = match error {
+        Error::SqlInputError { msg, .. } => msg.clone(),
+        _ => error.to_string(),
+    };
+    match code(error) {
+        Some(ErrorCode::DatabaseBusy | ErrorCode::DatabaseLocked | ErrorCode::FileLockingProtocolFailed) => {
+            lock_not_granted()
+        }
+        Some(ErrorCode::TooBig) => {
+            Refusal::new(Code::TooLarge, format!("a value or row is larger than {} MiB", VALUE_BYTES >> 20))
+                .hint("Leave the large column out, or build a shorter value.")
+        }
+        Some(ErrorCode::OutOfMemory) => Refusal::new(Code::TooLarge, "the query needs more memory than is allowed")
+            .hint("Read fewer rows, or shorter values."),
+        Some(ErrorCode::AuthorizationForStatementDenied) => {
+            Refusal::new(Code::DatabaseError, "the connection allows only reads of the approved tables")
+        }
+        Some(ErrorCode::ReadOnly) => file::cannot_open(path, &"it needs recovery by a process that may write to it"),
+        Some(
+            ErrorCode::CannotOpen | ErrorCode::NotADatabase | ErrorCode::PermissionDenied | ErrorCode::SystemIoFailure,
+        ) => file::cannot_open(path, &message),
+        _ if message == "authorizer malfunction" => {
+            Refusal::new(Code::DatabaseError, "the query reaches a table or column whose name is not UTF-8")
+        }
+        _ if is_about_size(&message) => Refusal::new(Code::TooLarge, message),
+        _ => Refusal::new(Code::DatabaseError, &message[..message.floor_char_boundary(LONGEST_MESSAGE)]),
+    }
+}
+
+pub fn stopped(call: &Call) -> Refusal {
+    if call.cancel.is_cancelled() { Refusal::cancelled() } else { call.timed_out() }
+}
+
+fn is_about_size(message: &str) -> bool {
+    ["too many terms in compound", "Expression tree is too large", "LIKE or GLOB pattern too complex"]
+        .iter()
+        .any(|start| message.starts_with(start))
+}
+
+fn code(error: &Error) -> Option<ErrorCode> {
+    match error {
+        Error::SqlInputError { error, .. } => Some(error.code),
+        _ => error.sqlite_error_code(),
+    }
+}

@@ -1,0 +1,59 @@
+//! Functions that the `sqlite3` shell has and the bundled library lacks, and the `hash` mask.
+
+mod math;
+mod percentile;
+mod regexp;
+
+use std::borrow::Cow;
+
+use rusqlite::functions::FunctionFlags;
+use rusqlite::types::ValueRef;
+use rusqlite::{Connection, Result};
+
+use crate::mask::{MaskKey, SQLITE_HASH_FUNCTION};
+
+/// Lets views, indexes and generated columns call a function.
+const PURE: FunctionFlags =
+    FunctionFlags::SQLITE_UTF8.union(FunctionFlags::SQLITE_DETERMINISTIC).union(FunctionFlags::SQLITE_INNOCUOUS);
+
+pub fn register(handle: &Connection, mask_key: Option<MaskKey>) -> Result<()> {
+    math::register(handle)?;
+    percentile::register(handle)?;
+    regexp::register(handle)?;
+    rusqlite::vtab::series::load_module(handle)?;
+    let Some(key) = mask_key else { return Ok(()) };
+    // Not for the schema to call: whoever may create a view could then hash guesses.
+    let flags = FunctionFlags::SQLITE_DETERMINISTIC | FunctionFlags::SQLITE_DIRECTONLY;
+    handle.create_scalar_function(SQLITE_HASH_FUNCTION, 1, flags, move |context| {
+        Ok(text_of(context.get_raw(0))?.map(|text| key.hash(&text)))
+    })
+}
+
+/// A value as SQLite would cast it to text.
+fn text_of(value: ValueRef<'_>) -> Result<Option<Cow<'_, [u8]>>> {
+    Ok(match value {
+        ValueRef::Null => None,
+        ValueRef::Text(bytes) | ValueRef::Blob(bytes) => Some(bytes.into()),
+        ValueRef::Integer(number) => Some(number.to_string().into_bytes().into()),
+        ValueRef::Real(number) => Some(text_of_real(number)?.into_bytes().into()),
+    })
+}
+
+/// Only SQLite prints a float exactly as SQLite does.
+fn text_of_real(number: f64) -> Result<String> {
+    thread_local! {
+        static PRINTER: Result<Connection> = Connection::open_in_memory();
+    }
+    PRINTER.with(|printer| {
+        let printer = printer.as_ref().map_err(|_| out_of_memory())?;
+        printer.prepare_cached("SELECT CAST(?1 AS TEXT)")?.query_row([number], |row| row.get(0))
+    })
+}
+
+fn out_of_memory() -> rusqlite::Error {
+    super::errors::failure(rusqlite::ffi::SQLITE_NOMEM, "out of memory")
+}
+
+fn mistake(message: String) -> rusqlite::Error {
+    super::errors::failure(rusqlite::ffi::SQLITE_ERROR, message)
+}

@@ -1,0 +1,182 @@
+//! SQLite, in this process.
+//!
+//! Handing a query to another thread costs as much as a key lookup does. So a simple query first gets a
+//! [`Attempt::Brief`] on the caller's thread, under limits that keep it from holding that thread up, and starts over on
+//! a worker if it meets any of them.
+
+mod authorizer;
+mod connection;
+mod ddl;
+mod errors;
+mod file;
+mod functions;
+mod layout;
+mod schema;
+#[cfg(test)]
+mod tests;
+
+use std::hash::BuildHasher;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Instant;
+
+use futures_util::future::BoxFuture;
+use parking_lot::Mutex;
+use tokio::sync::Semaphore;
+
+use self::connection::{Attempt, BRIEF_TIME, Connection, brief_allowance};
+use self::file::Stamp;
+use self::layout::Layout;
+use super::{Account, Call, Engine, Settings};
+use crate::catalog::Schema;
+use crate::guard::ApprovedQuery;
+use crate::mask::MaskKey;
+use crate::refusal::{Code, Refusal};
+use crate::reply::RowWriter;
+
+/// Preparing cannot be interrupted, and takes longer the more SQL there is and the more often subqueries are copied.
+const BRIEF_SQL_BYTES: usize = 4096;
+const BRIEF_SELECTS: usize = 4;
+const SHAPE_SLOTS: usize = 256;
+
+pub struct Sqlite {
+    database: Arc<Database>,
+    turns: Semaphore,
+    /// By a hash of the fingerprint: whether such a query took long last time, so that a brief attempt would be wasted.
+    slow_shapes: [AtomicBool; SHAPE_SLOTS],
+}
+
+/// What the engine shares with its workers.
+struct Database {
+    path: PathBuf,
+    mask_key: Option<MaskKey>,
+    idle: Mutex<Vec<Connection>>,
+    layout: Mutex<Option<Arc<Layout>>>,
+}
+
+impl Sqlite {
+    pub fn new(path: PathBuf, settings: &Settings) -> Self {
+        let database =
+            Database { path, mask_key: settings.mask_key.clone(), idle: Mutex::default(), layout: Mutex::default() };
+        Self {
+            database: Arc::new(database),
+            turns: Semaphore::new(settings.max_connections.clamp(1, Semaphore::MAX_PERMITS)),
+            slow_shapes: std::array::from_fn(|_| AtomicBool::new(false)),
+        }
+    }
+
+    async fn query(&self, query: &Arc<ApprovedQuery>, mut rows: RowWriter, call: &Call) -> Result<RowWriter, Refusal> {
+        let shape = foldhash::fast::FixedState::default().hash_one(query.fingerprint()) as usize;
+        let slow = &self.slow_shapes[shape % SHAPE_SLOTS];
+        if !slow.load(Ordering::Relaxed) && is_short(query.sql()) && self.answers_briefly(query, &mut rows, call) {
+            return Ok(rows);
+        }
+        rows.clear();
+        let query = Arc::clone(query);
+        let work = move |connection: &mut Connection, layout, call: &Call| {
+            let started = Instant::now();
+            let count = connection.query(&query, &mut rows, layout, Attempt::Full(call))?;
+            Ok((rows, started.elapsed() > brief_allowance(count)))
+        };
+        let (rows, took_long) = self.on_worker(call, work).await?;
+        slow.store(took_long, Ordering::Relaxed);
+        Ok(rows)
+    }
+
+    /// Whatever goes wrong here is left for the worker to meet again, and to report.
+    fn answers_briefly(&self, query: &Arc<ApprovedQuery>, rows: &mut RowWriter, call: &Call) -> bool {
+        if call.cancel.is_cancelled() || call.remaining() < BRIEF_TIME {
+            return false;
+        }
+        let Ok(_turn) = self.turns.try_acquire() else { return false };
+        let Some(layout) = self.database.layout.lock().clone() else { return false };
+        let Some(mut connection) = self.database.idle.lock().pop() else { return false };
+        let answered = Stamp::of(&self.database.path).is_ok_and(|stamp| connection.suits_brief_attempt(&stamp))
+            && connection.query(query, rows, layout, Attempt::Brief).is_ok();
+        self.database.idle.lock().push(connection);
+        answered
+    }
+
+    /// Returns when the call ends even if the worker is inside one long step, after which it stops by itself.
+    async fn on_worker<T: Send + 'static>(
+        &self,
+        call: &Call,
+        work: impl FnOnce(&mut Connection, Arc<Layout>, &Call) -> Result<T, Refusal> + Send + 'static,
+    ) -> Result<T, Refusal> {
+        let done = async {
+            let _turn = self.turns.acquire().await;
+            let (database, call) = (Arc::clone(&self.database), call.clone());
+            let worker = tokio::task::spawn_blocking(move || database.with_connection(&call, work));
+            worker.await.unwrap_or_else(|_| Err(Refusal::new(Code::DatabaseError, "SQLite stopped unexpectedly")))
+        };
+        tokio::select! {
+            biased;
+            () = call.cancel.cancelled() => Err(Refusal::cancelled()),
+            result = done => result,
+            () = tokio::time::sleep_until(call.deadline.into()) => Err(errors::stopped(call)),
+        }
+    }
+}
+
+impl Engine for Sqlite {
+    fn schema<'a>(&'a self, call: &'a Call) -> BoxFuture<'a, Result<Schema, Refusal>> {
+        Box::pin(self.on_worker(call, |connection, _, call| connection.inspect(call, schema::read)))
+    }
+
+    fn run<'a>(
+        &'a self,
+        query: &'a Arc<ApprovedQuery>,
+        rows: RowWriter,
+        call: &'a Call,
+    ) -> BoxFuture<'a, Result<RowWriter, Refusal>> {
+        Box::pin(self.query(query, rows, call))
+    }
+
+    /// SQLite has no accounts, and a read-only handle has no powers. This only shows that the file can be read.
+    fn account<'a>(&'a self, call: &'a Call) -> BoxFuture<'a, Result<Account, Refusal>> {
+        Box::pin(self.on_worker(call, |_, _, _| Ok(Account::default())))
+    }
+}
+
+impl Database {
+    fn with_connection<T>(
+        &self,
+        call: &Call,
+        work: impl FnOnce(&mut Connection, Arc<Layout>, &Call) -> Result<T, Refusal>,
+    ) -> Result<T, Refusal> {
+        let mut connection = self.connection(call)?;
+        let result = self.current_layout(&mut connection, call).and_then(|layout| work(&mut connection, layout, call));
+        if connection.is_unlocked() && !Stamp::of(&self.path).is_ok_and(|stamp| connection.reads(&stamp)) {
+            return Err(Refusal::new(Code::Unavailable, "the database changed while it was read").hint("Try again."));
+        }
+        if !result.as_ref().is_err_and(|refusal| refusal.code == Code::Unavailable) {
+            self.idle.lock().push(connection);
+        }
+        result
+    }
+
+    fn connection(&self, call: &Call) -> Result<Connection, Refusal> {
+        let stamp = Stamp::of(&self.path);
+        loop {
+            let idle = self.idle.lock().pop();
+            match idle {
+                Some(connection) if stamp.as_ref().is_ok_and(|stamp| connection.reads(stamp)) => return Ok(connection),
+                Some(outdated) => drop(outdated),
+                None => return Connection::open(&self.path, stamp?, self.mask_key.clone(), call),
+            }
+        }
+    }
+
+    fn current_layout(&self, connection: &mut Connection, call: &Call) -> Result<Arc<Layout>, Refusal> {
+        let known = self.layout.lock().clone();
+        let stamp = connection.stamp();
+        let layout = connection.inspect(call, |handle| Layout::current(handle, stamp, known))?;
+        *self.layout.lock() = Some(Arc::clone(&layout));
+        Ok(layout)
+    }
+}
+
+fn is_short(sql: &str) -> bool {
+    sql.len() <= BRIEF_SQL_BYTES && sql.matches("SELECT").count() <= BRIEF_SELECTS
+}
