@@ -1,5 +1,11 @@
 //! What each engine has built in, as data.
 
+mod list;
+
+use std::sync::LazyLock;
+
+use list::Lists;
+
 use crate::dialect::Dialect;
 
 /// A pure built-in function that any role may call.
@@ -23,27 +29,56 @@ pub enum Class {
     Table,
 }
 
-/// `name` is in lower case.
-pub fn function(_dialect: Dialect, _name: &str) -> Option<Builtin> {
-    None
+/// `name` is in lower case. An older server may lack the function, and then looks for a user's of that name.
+pub fn function(dialect: Dialect, name: &str) -> Option<Builtin> {
+    lists(dialect).functions.get(name).copied()
 }
 
 /// The names that [`function`] knows.
-pub fn function_names(_dialect: Dialect) -> impl Iterator<Item = &'static str> {
-    std::iter::empty()
+pub fn function_names(dialect: Dialect) -> impl Iterator<Item = &'static str> {
+    lists(dialect).function_names.iter().copied()
+}
+
+/// Whether a well-known PostgreSQL extension has a pure function of this name. The caller must still see to it that
+/// the name leads to an extension's function.
+pub fn is_pure_extension_function(name: &str) -> bool {
+    lists(Dialect::Postgres).extension_functions.contains(name)
+}
+
+/// The names that [`is_pure_extension_function`] knows, in no order.
+pub fn extension_function_names() -> impl Iterator<Item = &'static str> {
+    lists(Dialect::Postgres).extension_functions.iter().copied()
 }
 
 /// Whether a value may be cast to this built-in PostgreSQL type, named as in `pg_type` (`int4`, `timestamptz`).
-pub fn is_postgres_type(_name: &str) -> bool {
-    false
+pub fn is_postgres_type(name: &str) -> bool {
+    lists(Dialect::Postgres).types.contains(name.strip_prefix('_').unwrap_or(name))
 }
 
 /// Whether PostgreSQL has a built-in operator with this symbol.
-pub fn is_postgres_operator(_symbol: &str) -> bool {
-    false
+pub fn is_postgres_operator(symbol: &str) -> bool {
+    lists(Dialect::Postgres).operators.contains(symbol)
 }
 
 /// Whether the engine refuses this word, in any case, as a bare column name.
-pub fn is_reserved(_dialect: Dialect, _word: &str) -> bool {
-    false
+pub fn is_reserved(dialect: Dialect, word: &str) -> bool {
+    let mut buffer = [0; 32];
+    let Some(lower) = buffer.get_mut(..word.len()) else { return false };
+    lower.copy_from_slice(word.as_bytes());
+    lower.make_ascii_lowercase();
+    str::from_utf8(lower).is_ok_and(|word| lists(dialect).reserved.contains(word))
+}
+
+fn lists(dialect: Dialect) -> &'static Lists {
+    static MYSQL_FAMILY: &str = include_str!("lists/mysql_family.txt");
+    static SQLITE: LazyLock<Lists> = LazyLock::new(|| Lists::read(&[include_str!("lists/sqlite.txt")]));
+    static POSTGRES: LazyLock<Lists> = LazyLock::new(|| Lists::read(&[include_str!("lists/postgres.txt")]));
+    static MYSQL: LazyLock<Lists> = LazyLock::new(|| Lists::read(&[MYSQL_FAMILY, include_str!("lists/mysql.txt")]));
+    static MARIADB: LazyLock<Lists> = LazyLock::new(|| Lists::read(&[MYSQL_FAMILY, include_str!("lists/mariadb.txt")]));
+    match dialect {
+        Dialect::Sqlite => &SQLITE,
+        Dialect::Postgres => &POSTGRES,
+        Dialect::MySql => &MYSQL,
+        Dialect::MariaDb => &MARIADB,
+    }
 }

@@ -1,1 +1,3 @@
-//! guard
+//! The guard, against the real engines.
+
+mod allowlists;
