@@ -2,12 +2,13 @@
 
 use std::io::{self, Write};
 
-use clap::{Args, ValueEnum};
+use clap::Args;
 use serde::Serialize;
 
 use super::Verdict;
-use super::output::write_refusal;
-use super::source::{Caller, Source, read_catalog, read_sql};
+use super::output::{Format, write_refusal};
+use super::schemas::Schemas;
+use super::source::{Caller, Source, read_sql};
 use crate::grant::Grant;
 use crate::guard::{self, Page};
 use crate::policy::{Policy, printable};
@@ -23,15 +24,11 @@ pub struct Check {
     source: Source,
     #[command(flatten)]
     caller: Caller,
+    #[command(flatten)]
+    schemas: Schemas,
     /// How to print the verdict
     #[arg(long, default_value = "text")]
     format: Format,
-}
-
-#[derive(Debug, Clone, Copy, ValueEnum)]
-enum Format {
-    Text,
-    Json,
 }
 
 #[derive(Debug, Serialize)]
@@ -60,7 +57,7 @@ impl Check {
 
     fn grant(&self, policy: &Policy) -> anyhow::Result<Result<Grant, Refusal>> {
         let (access, attributes) = (self.caller.access(policy)?, self.caller.attributes()?);
-        Ok(read_catalog(policy, access)?.and_then(|catalog| match access.resolve(&catalog, &attributes) {
+        Ok(self.schemas.of(policy, access)?.and_then(|catalog| match access.resolve(&catalog, &attributes) {
             Ok(resolution) => Ok(resolution.grant),
             Err(closed) => {
                 closed.detail.0.iter().for_each(|mistake| tracing::error!("{mistake}"));

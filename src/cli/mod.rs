@@ -2,10 +2,15 @@
 
 mod check;
 mod demo;
+mod doctor;
+mod init;
 mod logging;
 mod output;
+mod policy;
+mod policy_reports;
 mod query;
 mod runtime;
+mod schemas;
 mod serve;
 mod source;
 
@@ -31,6 +36,13 @@ enum Command {
     Query(query::Query),
     /// Say whether a query is allowed, what it reads and what would be sent, without running it
     Check(check::Check),
+    /// Write a first policy from a database's schema
+    Init(init::Init),
+    /// Check the connections, the accounts' rights, the rules and the audit folder
+    Doctor(doctor::Doctor),
+    /// Test, lint and compare policies
+    #[command(subcommand)]
+    Policy(policy::PolicyCommand),
 }
 
 /// A command's answer. An error in its place means bad usage or configuration.
@@ -55,6 +67,9 @@ impl Cli {
             Command::Serve(serve) => serve.run(),
             Command::Query(query) => query.run(),
             Command::Check(check) => check.run(),
+            Command::Init(init) => init.run(),
+            Command::Doctor(doctor) => doctor.run(),
+            Command::Policy(policy) => policy.run(),
         }
     }
 }

@@ -14,6 +14,12 @@ use crate::refusal::{Position, Refusal};
 /// How many characters of a long line of SQL are shown on each side of a mistake.
 const CONTEXT: usize = 50;
 
+#[derive(Debug, Clone, Copy, clap::ValueEnum)]
+pub enum Format {
+    Text,
+    Json,
+}
+
 /// The reply to a query, read back. Numbers keep their own text.
 #[derive(Debug, Deserialize)]
 pub struct Rows<'a> {

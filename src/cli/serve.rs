@@ -3,6 +3,7 @@
 use anyhow::Context;
 use clap::Args;
 
+use super::schemas::check_saved_queries;
 use super::source::{Caller, Source};
 use super::{Verdict, runtime};
 use crate::mcp;
@@ -22,6 +23,7 @@ pub struct Serve {
 impl Serve {
     pub fn run(self) -> anyhow::Result<Verdict> {
         let policy = self.policy()?;
+        check_saved_queries(&policy, [policy.role(self.caller.role.as_deref())?])?;
         runtime::block_on(self.on_stdio(policy))??;
         Ok(Verdict::Yes)
     }

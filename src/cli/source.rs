@@ -4,6 +4,7 @@ use std::env;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::{Context, bail};
 use clap::Args;
@@ -18,7 +19,7 @@ use crate::policy::{Access, Policy};
 use crate::refusal::Refusal;
 
 pub const DEFAULT_POLICY: &str = "sqlward.toml";
-const URL_VARIABLE: &str = "SQLWARD_URL";
+pub const URL_VARIABLE: &str = "SQLWARD_URL";
 /// Far more than the guard accepts.
 const LONGEST_INPUT: u64 = 16 << 20;
 
@@ -39,11 +40,29 @@ pub struct Source {
 impl Source {
     /// The policy that was named, or else `./sqlward.toml`.
     pub fn load(&self) -> anyhow::Result<Policy> {
+        // Whoever sets the variable for the policy that `init` wrote does not mean to go around that policy.
+        let reference = format!("${{{URL_VARIABLE}}}");
+        if !self.has_flag() && std::fs::read_to_string(DEFAULT_POLICY).is_ok_and(|text| text.contains(&reference)) {
+            return self.load_file();
+        }
         match self.load_named()? {
             Some(policy) => Ok(policy),
             None if Path::new(DEFAULT_POLICY).exists() => Ok(Policy::load(Path::new(DEFAULT_POLICY))?),
             None => bail!("there is no {DEFAULT_POLICY} here: pass --policy FILE, --url URL or --demo"),
         }
+    }
+
+    /// For a command that has no use for a bare URL.
+    pub fn load_file(&self) -> anyhow::Result<Policy> {
+        match self.url {
+            Some(_) => bail!("this command needs a policy file, not a URL: `sqlward init URL` writes one"),
+            None if self.has_flag() => self.load(),
+            None => Ok(Policy::load(Path::new(DEFAULT_POLICY))?),
+        }
+    }
+
+    fn has_flag(&self) -> bool {
+        self.policy.is_some() || self.url.is_some() || self.demo
     }
 
     /// The policy that a flag or `SQLWARD_URL` names.
@@ -113,9 +132,17 @@ fn attribute(text: &str) -> Result<(String, String), &'static str> {
 
 /// The live schema, for a command that runs no query. The inner error is the database's.
 pub fn read_catalog(policy: &Policy, access: &Access) -> anyhow::Result<Result<Arc<Catalog>, Refusal>> {
+    read_catalog_within(policy, access, access.timeout)
+}
+
+pub fn read_catalog_within(
+    policy: &Policy,
+    access: &Access,
+    timeout: Duration,
+) -> anyhow::Result<Result<Arc<Catalog>, Refusal>> {
     let settings = policy.schema_settings(&access.database)?;
     let schema = runtime::block_on(async {
-        engine::open(settings).schema(&Call::new(access.timeout, CancellationToken::new())).await
+        engine::open(settings).schema(&Call::new(timeout, CancellationToken::new())).await
     })?;
     Ok(schema.map(|schema| Arc::new(Catalog::new(schema))))
 }

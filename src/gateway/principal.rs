@@ -74,7 +74,8 @@ impl Principal {
 
     async fn recorded(&self, call: &ToolCall<'_>) -> Result<Reply, Refusal> {
         let Gateway { log, limiter, policy, .. } = &*self.gateway;
-        let (tool, door) = (self.tool(call.tool), self.door(call.arguments));
+        let tool = self.tool(call.tool);
+        let door = self.door(tool, call.arguments);
         let opened = door.as_ref().ok().copied().flatten();
         let sql = tool.and_then(|tool| tool.sql(call.arguments));
         let time = Call::new(opened.map_or(self.limits().timeout, |door| door.access.timeout), call.cancel.clone());
@@ -90,7 +91,7 @@ impl Principal {
             tool: call.tool,
             sql,
             arguments: Some(&call.arguments.0),
-            parameters: None,
+            parameters: tool.and_then(|tool| tool.saved_values(call.arguments)).as_ref(),
             attributes: Some(&self.identity.attributes),
             policy: policy.hash(),
             over_limit: ticket.is_err(),
@@ -132,8 +133,11 @@ impl Principal {
     }
 
     /// `None` where there are several, and the call names none.
-    fn door(&self, arguments: &Arguments) -> Result<Option<&Door>, Refusal> {
-        let named = arguments.text("database")?.filter(|name| !name.is_empty());
+    fn door(&self, tool: Option<&Tool>, arguments: &Arguments) -> Result<Option<&Door>, Refusal> {
+        let named = match tool.and_then(Tool::saved) {
+            Some(query) => Some(query.database.as_str()),
+            None => arguments.text("database")?.filter(|name| !name.is_empty()),
+        };
         match (named, self.doors.as_slice()) {
             (None, [only]) => Ok(Some(only)),
             (None, _) => Ok(None),

@@ -78,6 +78,8 @@ impl fmt::Display for Mistake {
     }
 }
 
+impl std::error::Error for Mistake {}
+
 fn either(choices: &[&str]) -> String {
     match choices {
         [others @ .., last] if !others.is_empty() => format!("{} or {last}", others.join(", ")),

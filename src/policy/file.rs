@@ -1,15 +1,17 @@
 //! The policy file as it is written. The doc comments here become the descriptions in its JSON Schema.
 
 use std::collections::BTreeMap;
+use std::fmt;
 use std::num::{NonZeroU32, NonZeroU64};
 use std::time::Duration;
 
 use jiff::SignedDuration;
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use super::variables::Template;
 use crate::audit::SyncMode;
+use crate::guard::{Value, Values};
 use crate::limits::Limits;
 use crate::mask::Mask;
 
@@ -29,6 +31,10 @@ pub struct PolicyFile {
     pub databases: BTreeMap<String, DatabaseSection>,
     /// The roles, by name.
     pub roles: BTreeMap<String, RoleSection>,
+    /// Saved queries. Each is one more tool, of this name.
+    pub queries: BTreeMap<String, QuerySection>,
+    /// What `sqlward policy test` checks.
+    pub tests: Vec<TestSection>,
 }
 
 #[derive(Debug, Default, Deserialize, JsonSchema)]
@@ -130,9 +136,16 @@ pub struct Rules {
     pub filter: BTreeMap<String, String>,
     /// Functions, operators and types that may be used beyond the built-in allowlist.
     pub functions: Vec<String>,
+    /// Columns, as "table.column", that are open on purpose, so that `policy lint` does not name them.
+    pub reviewed: Vec<String>,
 }
 
 impl Rules {
+    /// Whether the names under this setting are of columns, and not of tables.
+    pub fn names_columns(setting: &str) -> bool {
+        matches!(setting, "hide" | "mask" | "reviewed")
+    }
+
     /// Every name of a table or column, with the setting that it stands under.
     pub fn names(&self) -> impl Iterator<Item = (&'static str, &str)> {
         let under = |setting| move |name| (setting, String::as_str(name));
@@ -142,7 +155,95 @@ impl Rules {
             .chain(self.hide.iter().map(under("hide")))
             .chain(self.mask.keys().map(under("mask")))
             .chain(self.filter.keys().map(under("filter")))
+            .chain(self.reviewed.iter().map(under("reviewed")))
     }
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, expecting = "a table")]
+pub struct QuerySection {
+    /// Needed where one of the roles has several.
+    pub database: Option<String>,
+    /// The roles that get this tool.
+    pub roles: Vec<String>,
+    /// Tells the assistant what the tool is for.
+    pub description: String,
+    /// One read, under the role's rules. `:name` stands for a parameter.
+    pub sql: String,
+    /// The type of each parameter.
+    #[serde(default)]
+    pub parameters: BTreeMap<String, ParameterType>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum ParameterType {
+    Integer,
+    Number,
+    Text,
+    Boolean,
+    Date,
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, expecting = "a table")]
+pub struct TestSection {
+    /// Shown in place of the SQL.
+    pub name: Option<String>,
+    /// Needed where the policy has several.
+    pub role: Option<String>,
+    /// Needed where the role has several.
+    pub database: Option<String>,
+    /// For the role's filters. Without this setting, any attribute that a filter needs is taken as given.
+    pub attributes: Option<BTreeMap<String, Attribute>>,
+    /// Checked, and never run.
+    pub sql: String,
+    /// "allow", or the code of the refusal.
+    pub expect: Expectation,
+    /// The labels that the result must have, which shows what `SELECT *` gives.
+    pub columns: Option<Vec<String>>,
+}
+
+/// The verdicts that are known without running a query.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Expectation {
+    Allow,
+    NotAQuery,
+    MultipleStatements,
+    Syntax,
+    Unsupported,
+    UnknownTable,
+    UnknownColumn,
+    FunctionNotAllowed,
+    TooLarge,
+    PolicyError,
+}
+
+impl fmt::Display for Expectation {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(formatter)
+    }
+}
+
+/// The value of a `:name` in a filter.
+#[derive(Debug, Clone, PartialEq, Deserialize, JsonSchema)]
+#[serde(untagged, expecting = "must be text, a number, true or false")]
+pub enum Attribute {
+    Integer(i64),
+    Number(f64),
+    Boolean(bool),
+    Text(String),
+}
+
+pub fn values(attributes: &BTreeMap<String, Attribute>) -> Values {
+    let value = |attribute: &Attribute| match attribute.clone() {
+        Attribute::Integer(integer) => Value::Integer(integer),
+        Attribute::Number(number) => Value::Number(number),
+        Attribute::Boolean(boolean) => Value::Boolean(boolean),
+        Attribute::Text(text) => Value::Text(text),
+    };
+    attributes.iter().map(|(name, attribute)| (name.clone(), value(attribute))).collect()
 }
 
 #[derive(Debug, Clone, Copy, Deserialize, JsonSchema)]

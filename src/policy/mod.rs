@@ -1,9 +1,11 @@
 //! The policy file, and its resolution against a [`Catalog`](crate::catalog::Catalog) into a
 //! [`Grant`](crate::grant::Grant).
 
+pub mod authoring;
 mod error;
 mod file;
 pub mod names;
+mod queries;
 mod read;
 mod resolve;
 pub mod sensitive;
@@ -18,8 +20,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 pub use error::{Mistake, PolicyError, printable};
+pub use file::ParameterType;
 use file::{DatabaseSection, PolicyFile, RoleSection, Rules};
+pub use queries::SavedQuery;
 pub use resolve::{Closed, Notice, Resolution, Road};
+use schemars::generate::SchemaSettings;
 pub use settings::Settings;
 use source::Source;
 use variables::Template;
@@ -46,6 +51,7 @@ pub struct Role {
     pub limits: Limits,
     /// By the name of the database. Never empty.
     pub databases: BTreeMap<String, Arc<Access>>,
+    pub queries: Vec<SavedQuery>,
 }
 
 /// What one role may read in one database. [`Access::resolve`] makes a grant of it.
@@ -119,9 +125,14 @@ impl Policy {
         self.roles.values()
     }
 
+    /// For editors, which then complete and check a policy as it is typed.
+    pub fn json_schema() -> serde_json::Value {
+        SchemaSettings::draft07().into_generator().into_root_schema_for::<PolicyFile>().into()
+    }
+
     /// The role of this name, or with no name the only one.
     pub fn role(&self, name: Option<&str>) -> Result<&Arc<Role>, PolicyError> {
-        choose(&self.roles, name, "the policy", "role")
+        Ok(choose(&self.roles, name, "the policy", "role", "--")?)
     }
 }
 
@@ -140,12 +151,18 @@ impl Role {
             };
             (database, Arc::new(access))
         });
-        Self { databases: databases.collect(), name, limits }
+        let databases: BTreeMap<_, _> = databases.collect();
+        let own_queries = file.queries.iter().filter(|(_, query)| query.roles.contains(&name));
+        let queries = own_queries.filter_map(|(name, query)| {
+            let database = query.database.as_ref().or_else(|| databases.keys().next())?;
+            Some(SavedQuery::new(name, database, query))
+        });
+        Self { queries: queries.collect(), databases, name, limits }
     }
 
     /// The database of this name, or with no name the only one. The error is worded for a command line.
     pub fn access(&self, database: Option<&str>) -> Result<&Arc<Access>, PolicyError> {
-        choose(&self.databases, database, &format!("role {}", self.name), "database")
+        Ok(choose(&self.databases, database, &format!("role {}", self.name), "database", "--")?)
     }
 }
 
@@ -156,17 +173,19 @@ impl Access {
     }
 }
 
+/// `dashes` makes the setting that would settle it an option of a command line.
 fn choose<'a, T>(
     choices: &'a BTreeMap<String, T>,
     name: Option<&str>,
     owner: &str,
     kind: &str,
-) -> Result<&'a T, PolicyError> {
+    dashes: &str,
+) -> Result<&'a T, Mistake> {
     let chosen = match name {
         Some(name) => choices.get(name).ok_or_else(|| format!("{owner} has no {kind} {name}")),
         None => (choices.values().next().filter(|_| choices.len() == 1))
-            .ok_or_else(|| format!("{owner} has several {kind}s, so pick one with --{kind}")),
+            .ok_or_else(|| format!("{owner} has several {kind}s, so pick one with {dashes}{kind}")),
     };
     let names = choices.keys().map(String::as_str);
-    chosen.map_err(|message| Mistake::new(message).choosing(name.unwrap_or_default(), names).into())
+    chosen.map_err(|message| Mistake::new(message).choosing(name.unwrap_or_default(), names))
 }

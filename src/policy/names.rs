@@ -69,6 +69,25 @@ fn positions(table: &Table, matches: impl Fn(&str) -> bool) -> impl Iterator<Ite
     (0..table.columns.len()).filter(move |&position| matches(&table.columns[position].name))
 }
 
+/// How a rule must spell a table's name to find it and no other.
+pub fn of_table(catalog: &Catalog, id: TableId) -> String {
+    let (shown, table) = (catalog.shown_name(id), catalog.table(id));
+    if !has_wildcard(shown) && tables(catalog, shown, Purpose::Protect) == [id] {
+        return shown.to_owned();
+    }
+    [&table.schema, &table.name].map(|part| Dialect::Postgres.identifier(part)).join(".")
+}
+
+/// How a rule must spell a column's name to find it and no other.
+pub fn of_column(catalog: &Catalog, id: TableId, position: usize) -> String {
+    let (table, column) = (of_table(catalog, id), &catalog.table(id).columns[position].name);
+    if column.contains(['*', '.', '"', '`']) {
+        format!("{table}.{}", Dialect::Postgres.identifier(column))
+    } else {
+        format!("{table}.{column}")
+    }
+}
+
 /// The schemas that a rule may be naming.
 pub fn qualifiers(name: &str, ends_in_column: bool) -> Vec<String> {
     let tables = if ends_in_column { splits(name).map(|(table, _)| table).collect() } else { vec![name] };

@@ -90,7 +90,13 @@ pub fn personal_mask(column: &Column) -> Option<Mask> {
     let is_kind = |phrases: &[&str]| {
         is_the_thing(&words, |words, end| phrases.iter().any(|phrase| ends_phrase(words, end, phrase)))
     };
-    KINDS.iter().find(|(_, phrases)| is_kind(phrases)).map(|(mask, _)| *mask)
+    // `send_email` as a number is a flag, and `last_phone_call` as a time is no phone number.
+    let could_hold = |mask| match column.kind {
+        TypeKind::Date | TypeKind::Timestamp | TypeKind::Time => mask == Mask::Year,
+        TypeKind::Integer | TypeKind::Decimal | TypeKind::Float => mask != Mask::Email,
+        _ => true,
+    };
+    KINDS.iter().find(|(_, phrases)| is_kind(phrases)).map(|(mask, _)| *mask).filter(|&mask| could_hold(mask))
 }
 
 /// Whether some word is sensitive, and those around it do not make the name a mere fact about it.

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use super::error::{Mistake, PolicyError};
+use super::file::Rules;
 use super::variables::Template;
 use super::{Access, Policy, Role, names};
 use crate::audit;
@@ -30,8 +31,7 @@ impl Policy {
     pub fn settings_of<'a>(&self, accesses: impl IntoIterator<Item = &'a Access>) -> Result<Settings, PolicyError> {
         let mut needs_mask_key = BTreeMap::<&str, bool>::new();
         for access in accesses {
-            *needs_mask_key.entry(&access.database).or_default() |=
-                access.rules.mask.values().any(|mask| *mask == Mask::Hash);
+            *needs_mask_key.entry(&access.database).or_default() |= needs_key(access);
         }
         let mut filler = Filler::new(self);
         let audit = filler.audit();
@@ -49,6 +49,13 @@ impl Policy {
         PolicyError::unless(filler.mistakes, audit)
     }
 
+    /// `None` where the rules have no hash mask.
+    pub fn mask_key(&self, access: &Access) -> Result<Option<MaskKey>, PolicyError> {
+        let mut filler = Filler::new(self);
+        let key = filler.mask_key(needs_key(access));
+        PolicyError::unless(filler.mistakes, key)
+    }
+
     /// For commands that only read a database's schema: there is no mask key.
     pub fn schema_settings(&self, database: &str) -> Result<engine::Settings, PolicyError> {
         let mut filler = Filler::new(self);
@@ -57,6 +64,10 @@ impl Policy {
             None => Err(PolicyError(filler.mistakes)),
         }
     }
+}
+
+fn needs_key(access: &Access) -> bool {
+    access.rules.mask.values().any(|mask| *mask == Mask::Hash)
 }
 
 /// Fills in variables, and collects what goes wrong.
@@ -106,8 +117,7 @@ impl<'a> Filler<'a> {
             (None, Some(path)) => self.path(&["databases", name, "password_file"], path).map(Password::File),
             (None, None) => None,
         };
-        let mask_key = file.masks.key.as_ref().filter(|_| needs_mask_key);
-        let mask_key = mask_key.and_then(|key| self.filled(&["masks", "key"], key)).as_deref().map(MaskKey::new);
+        let mask_key = self.mask_key(needs_mask_key);
         Some(engine::Settings {
             url: url?,
             password,
@@ -115,6 +125,11 @@ impl<'a> Filler<'a> {
             mask_key,
             other_schemas: self.policy.named_schemas(name),
         })
+    }
+
+    fn mask_key(&mut self, is_needed: bool) -> Option<MaskKey> {
+        let key = self.policy.file.masks.key.as_ref().filter(|_| is_needed)?;
+        self.filled(&["masks", "key"], key).as_deref().map(MaskKey::new)
     }
 
     fn url(&mut self, keys: &[&str], template: &Template) -> Option<DatabaseUrl> {
@@ -155,7 +170,7 @@ impl Policy {
         let mut schemas = BTreeSet::new();
         for access in self.roles().filter_map(|role| role.databases.get(database)) {
             for (setting, name) in access.rules.names() {
-                let qualifiers = names::qualifiers(name, matches!(setting, "hide" | "mask"));
+                let qualifiers = names::qualifiers(name, Rules::names_columns(setting));
                 // A wildcard that protects need not reach further than those that allow.
                 schemas.extend(qualifiers.into_iter().filter(|schema| setting == "allow" || !schema.contains('*')));
             }

@@ -1,9 +1,10 @@
 //! The mistakes that show without a database: settings that are each well formed, and do not fit together.
 
 use super::error::Mistake;
-use super::file::{PolicyFile, Rules};
+use super::file::{Expectation, PolicyFile, Rules};
 use super::read::Reading;
 use super::source::Source;
+use super::{choose, queries};
 use crate::mask::Mask;
 
 const FORMAT_VERSION: u32 = 1;
@@ -14,6 +15,8 @@ pub fn validate(reading: &Reading, source: &Source) -> Vec<Mistake> {
     validator.templates();
     validator.databases();
     validator.roles();
+    validator.queries();
+    validator.tests();
     validator.mistakes
 }
 
@@ -96,7 +99,7 @@ impl Validator<'_> {
             } else if name.contains("${") || rules.filter.get(name).is_some_and(|sql| sql.contains("${")) {
                 let mistake = self.source.mistake(&keys, format!("variables are not filled in under {setting}"));
                 self.mistakes.push(mistake.hint("A filter can use an attribute, as in \"tenant_id = :tenant\"."));
-            } else if matches!(setting, "hide" | "mask") && !name.contains('.') {
+            } else if Rules::names_columns(setting) && !name.contains('.') {
                 let mistake = self.source.mistake(&keys, format!("{setting} \"{name}\" names no table"));
                 self.mistakes.push(mistake.hint(format!("Write \"TABLE.{name}\", or \"*.{name}\" for every table.")));
             }
@@ -105,6 +108,35 @@ impl Validator<'_> {
         if let Some((column, _)) = hashed.filter(|_| self.file.masks.key.is_none() && !self.was_left_out(&["masks"])) {
             let mistake = self.source.mistake(&[keys, &["mask", column]].concat(), "the hash mask needs a key");
             self.mistakes.push(mistake.hint("Add [masks] with key = \"${SQLWARD_MASK_KEY}\"."));
+        }
+    }
+
+    fn queries(&mut self) {
+        for (name, query) in &self.file.queries {
+            for (setting, fault) in queries::faults(name, query) {
+                self.report(&["queries", name, setting], format!("the saved query {name} {fault}"));
+            }
+            for role in &query.roles {
+                self.access_exists(&["queries", name, "roles", role], Some(role), query.database.as_deref());
+            }
+        }
+    }
+
+    fn tests(&mut self) {
+        for (position, test) in self.file.tests.iter().enumerate() {
+            let keys = ["tests", &position.to_string()];
+            self.access_exists(&keys, test.role.as_deref(), test.database.as_deref());
+            if test.columns.is_some() && test.expect != Expectation::Allow {
+                self.report(&keys, "a test with columns must expect \"allow\"");
+            }
+        }
+    }
+
+    fn access_exists(&mut self, keys: &[&str], role: Option<&str>, database: Option<&str>) {
+        let found = choose(&self.file.roles, role, "the policy", "role", "")
+            .and_then(|role| choose(&role.databases, database, "the role", "database", ""));
+        if let Some(Mistake { message, hint, .. }) = found.err().filter(|_| !self.was_left_out(&["roles"])) {
+            self.mistakes.push(Mistake { hint, ..self.source.mistake(keys, message) });
         }
     }
 

@@ -4,14 +4,16 @@ mod describe_table;
 mod list_tables;
 mod listing;
 mod run_query;
+mod saved_query;
 mod table_name;
 
 use std::borrow::Cow;
 
 use super::Visit;
 use super::arguments::{Arguments, Parameter};
+use crate::guard::Values;
 use crate::limits::Limits;
-use crate::policy::Role;
+use crate::policy::{Role, SavedQuery};
 use crate::refusal::Refusal;
 use crate::reply::Reply;
 
@@ -31,6 +33,7 @@ enum Action {
     ListTables,
     DescribeTable,
     RunQuery,
+    Saved(SavedQuery),
 }
 
 /// The tools of a role that is served these databases.
@@ -43,6 +46,8 @@ pub(super) fn offered(role: &Role, databases: &[&str]) -> Vec<Tool> {
             tool.parameters.push(Parameter { required, ..Parameter::optional("database", "string", description) });
         }
     }
+    let saved = role.queries.iter().filter(|query| databases.contains(&query.database.as_str()));
+    tools.extend(saved.map(saved_query::tool));
     tools
 }
 
@@ -61,11 +66,24 @@ impl Tool {
             Action::ListTables => list_tables::run(visit, arguments).await,
             Action::DescribeTable => describe_table::run(visit, arguments).await,
             Action::RunQuery => run_query::run(visit, arguments).await,
+            Action::Saved(query) => saved_query::run(query, visit, arguments).await,
         }
+    }
+
+    pub(super) fn saved(&self) -> Option<&SavedQuery> {
+        if let Action::Saved(query) = &self.action { Some(query) } else { None }
+    }
+
+    /// The values that a saved query will get, for the audit log.
+    pub(super) fn saved_values(&self, arguments: &Arguments) -> Option<Values> {
+        saved_query::values(self.saved()?, arguments).ok()
     }
 
     /// The call's SQL, for the audit log.
     pub(super) fn sql<'a>(&'a self, arguments: &'a Arguments) -> Option<&'a str> {
+        if let Some(query) = self.saved() {
+            return Some(&query.sql);
+        }
         self.parameters.iter().any(|parameter| parameter.name == "sql").then(|| arguments.get("sql")?.as_str())?
     }
 
@@ -73,6 +91,7 @@ impl Tool {
     pub(super) fn expected_rows(&self, arguments: &Arguments, limits: &Limits) -> u64 {
         match self.action {
             Action::RunQuery => run_query::page(arguments, limits).map_or(0, |page| page.rows),
+            Action::Saved(_) => limits.max_rows,
             Action::ListTables | Action::DescribeTable => 0,
         }
     }

@@ -15,13 +15,14 @@ mod unbound;
 use std::cell::LazyCell;
 use std::sync::Arc;
 
+pub(super) use columns::{fits, shows_no_more};
 use marks::Marks;
 pub use notice::{Notice, Road};
 
-use super::{Access, Mistake, PolicyError};
+use super::{Access, Mistake, PolicyError, queries};
 use crate::catalog::{Catalog, TableId};
 use crate::grant::{Grant, GrantedColumn, GrantedTable};
-use crate::guard::{RowFilter, Values};
+use crate::guard::{RowFilter, Value, Values};
 use crate::refusal::{Code, Refusal};
 
 #[derive(Debug)]
@@ -51,15 +52,6 @@ impl From<PolicyError> for Closed {
 
 impl Access {
     pub fn resolve(&self, catalog: &Arc<Catalog>, attributes: &Values) -> Result<Resolution, Closed> {
-        self.resolve_with(catalog, &|_| attributes.clone())
-    }
-
-    /// `attributes` gives the values for a filter, from its text.
-    pub(super) fn resolve_with(
-        &self,
-        catalog: &Arc<Catalog>,
-        attributes: &dyn Fn(&str) -> Values,
-    ) -> Result<Resolution, Closed> {
         let (mut notices, mut mistakes) = (Vec::new(), Vec::new());
         let mut marks = marks::mark(self, catalog, &mut mistakes, &mut notices);
         if self.hides_credentials {
@@ -79,7 +71,7 @@ impl Access {
             if columns.is_empty() && !table.columns.is_empty() {
                 continue;
             }
-            let compile = |condition: &str| RowFilter::compile(condition, id, &everything, &attributes(condition));
+            let compile = |condition: &str| RowFilter::compile(condition, id, &everything, attributes);
             match self.filter(catalog.shown_name(id), marks, compile) {
                 Ok(filter) => tables.push(GrantedTable { id, columns, filter }),
                 Err(mistake) => mistakes.push(mistake),
@@ -88,6 +80,13 @@ impl Access {
         mistakes.truncate(marks::MOST_MISTAKES);
         let grant = Grant::new(Arc::clone(catalog), tables, &self.rules.functions);
         Ok(PolicyError::unless(mistakes, Resolution { grant, notices })?)
+    }
+
+    /// For judging the rules themselves, with no caller at hand: each attribute that is not given has a stand-in.
+    pub fn resolve_for_anyone(&self, catalog: &Arc<Catalog>, given: &Values) -> Result<Resolution, Closed> {
+        let names = self.rules.filter.values().flat_map(|condition| queries::placeholders(condition));
+        let stand_ins = names.map(|name| (name.to_owned(), Value::Untyped("1".into())));
+        self.resolve(catalog, &stand_ins.chain(given.clone()).collect())
     }
 
     fn visible_columns(

@@ -1,0 +1,47 @@
+//! For those who write policies: each tool works from a policy and the schemas of its databases, and runs no query.
+
+pub mod cases;
+pub mod diff;
+pub mod grants;
+pub mod lint;
+pub mod snapshot;
+pub mod starter;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use super::{Access, Policy, PolicyError, Role, choose};
+use crate::catalog::Catalog;
+
+/// By the name of the database. The tools pass over a database that is not here.
+pub type Catalogs = BTreeMap<String, Arc<Catalog>>;
+
+/// Each role's access to each of these databases.
+pub fn accesses<'a>(
+    policy: &'a Policy,
+    catalogs: &'a Catalogs,
+) -> impl Iterator<Item = (&'a Role, &'a Access, &'a Arc<Catalog>)> {
+    policy.roles().flat_map(move |role| {
+        role.databases.values().filter_map(move |access| Some((&**role, &**access, catalogs.get(&access.database)?)))
+    })
+}
+
+impl Policy {
+    /// Leaves out every other role, with its tests.
+    pub fn narrow_to_role(&mut self, name: &str) -> Result<(), PolicyError> {
+        self.role(Some(name))?;
+        self.roles.retain(|role, _| role == name);
+        Ok(())
+    }
+
+    /// For each database that a role uses, or for `only` that one, the access with the most time to read its schema.
+    pub fn one_access_to_each(&self, only: Option<&str>) -> Result<Vec<&Access>, PolicyError> {
+        let mut all: Vec<_> = self.roles().flat_map(|role| role.databases.values()).collect();
+        all.sort_by_key(|access| access.timeout);
+        let each: BTreeMap<_, _> = all.into_iter().map(|access| (access.database.clone(), &**access)).collect();
+        match only {
+            Some(_) => Ok(vec![*choose(&each, only, "the policy", "database", "--")?]),
+            None => Ok(each.into_values().collect()),
+        }
+    }
+}

@@ -1,0 +1,106 @@
+//! A first policy for a database: every table allowed, credentials hidden and personal data masked.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::sync::Arc;
+
+use super::lint::{self, ColumnId};
+use crate::catalog::{Catalog, TableId, TableKind};
+use crate::grant::Grant;
+use crate::guard::{self, Values};
+use crate::mask::Mask;
+use crate::policy::{Notice, Policy, PolicyError, Resolution, names, resolve};
+
+const MOST_TESTS_OF_A_KIND: usize = 3;
+
+#[derive(Debug)]
+pub struct Starter {
+    pub text: String,
+    pub hidden: usize,
+    pub masked: usize,
+    pub notices: Vec<Notice>,
+}
+
+/// `None` hides the column.
+type Protections = BTreeMap<ColumnId, Option<Mask>>;
+
+/// `file` is where the text will be written.
+pub fn starter(catalog: &Arc<Catalog>, file: &Path) -> Result<Starter, PolicyError> {
+    let mut protections = Protections::new();
+    // Each round's rules may withhold views, or bare the partner of a key.
+    loop {
+        let rules = rules(catalog, &protections);
+        let policy = Policy::parse(&rules, file)?;
+        let Resolution { grant, notices } =
+            policy.role(None)?.access(None)?.resolve(catalog, &Values::new()).map_err(|closed| closed.detail)?;
+        let known = protections.len();
+        protections.extend(still_open(&grant, &protections));
+        if protections.len() == known {
+            let hidden = protections.values().filter(|mask| mask.is_none()).count();
+            let text = rules + &tests(&grant, &protections);
+            return Ok(Starter { text, hidden, masked: known - hidden, notices });
+        }
+    }
+}
+
+/// Stored columns come first: protecting them often takes care of views and generated columns.
+fn still_open(grant: &Grant, protections: &Protections) -> Vec<(ColumnId, Option<Mask>)> {
+    let catalog = grant.catalog();
+    let column = |(id, position): ColumnId| &catalog.table(id).columns[position];
+    let partners = lint::open_partners(grant).into_iter().map(|(key, open)| {
+        let mask = protections.get(&key).copied().flatten();
+        (open, mask.map(|mask| if resolve::fits(mask, column(open), catalog.dialect) { mask } else { Mask::Redact }))
+    });
+    let (stored, derived): (Vec<_>, Vec<_>) = partners
+        .chain(lint::open_sensitive(grant))
+        .partition(|(found, _)| catalog.table(found.0).kind == TableKind::Table && column(*found).generated.is_none());
+    if stored.is_empty() { derived } else { stored }
+}
+
+fn rules(catalog: &Catalog, protections: &Protections) -> String {
+    let (mut hide, mut mask) = (String::new(), String::new());
+    for (&(id, position), protection) in protections {
+        let name = toml_text(&names::of_column(catalog, id, position));
+        match protection {
+            None => hide += &format!("  {name},\n"),
+            Some(kind) => mask += &format!("{name} = \"{kind}\"\n"),
+        }
+    }
+    format!(include_str!("starter.toml.in"), hide = hide, mask = mask)
+}
+
+fn tests(grant: &Grant, protections: &Protections) -> String {
+    let catalog = grant.catalog();
+    let test = |name: &str, sql: String, expect: &str| {
+        format!("\n[[tests]]\nname = {}\nsql = {}\nexpect = \"{expect}\"\n", toml_text(name), toml_text(&sql))
+    };
+    let mut text = "\n# `sqlward policy test` checks these without running their SQL.".to_owned();
+    let first = grant.tables().next().map(|table| table_sql(catalog, table.id));
+    let read = first.as_ref().map_or("SELECT 1".to_owned(), |table| format!("SELECT * FROM {table}"));
+    text += &test("reading works", read, "allow");
+    text += &test("writing does not", format!("DELETE FROM {}", first.as_deref().unwrap_or("anything")), "not_a_query");
+    let hidden = protections.iter().filter(|((id, _), mask)| mask.is_none() && grant.table(*id).is_some());
+    for (&(id, position), _) in hidden.take(MOST_TESTS_OF_A_KIND) {
+        let column = identifier(catalog, &catalog.table(id).columns[position].name);
+        let sql = format!("SELECT t.{column} FROM {} AS t", table_sql(catalog, id));
+        text += &test(&format!("{} is hidden", names::of_column(catalog, id, position)), sql, "unknown_column");
+    }
+    text
+}
+
+fn table_sql(catalog: &Catalog, id: TableId) -> String {
+    let table = catalog.table(id);
+    let name = identifier(catalog, &table.name);
+    if catalog.shown_name(id) == table.name { name } else { format!("{}.{name}", identifier(catalog, &table.schema)) }
+}
+
+fn identifier(catalog: &Catalog, name: &str) -> String {
+    let is_plain = name.starts_with(|first: char| first.is_ascii_lowercase())
+        && name.chars().all(|character| matches!(character, 'a'..='z' | '0'..='9' | '_'))
+        && !guard::dialect::is_reserved(catalog.dialect, name);
+    if is_plain { name.to_owned() } else { catalog.dialect.identifier(name) }
+}
+
+fn toml_text(text: &str) -> String {
+    toml::Value::from(text).to_string()
+}
