@@ -64,8 +64,13 @@ pub enum Event {
 pub struct Envelope<'line> {
     pub v: u32,
     pub seq: u64,
+    pub time: &'line str,
     pub event: Event,
     pub key: Option<&'line str>,
+    /// In the first record of a file: the hash that it follows.
+    pub prev: Option<&'line str>,
+    /// In a `pruned` record: the last `seq` that was removed.
+    pub through: Option<u64>,
 }
 
 /// One line of the log, taken apart.
@@ -88,7 +93,9 @@ impl<'line> Link<'line> {
 }
 
 /// Computes the hashes of one chain.
+#[derive(Default)]
 pub enum Sealer {
+    #[default]
     Plain,
     Keyed { mac: Box<Hmac<Sha256>>, id: String },
 }

@@ -43,6 +43,11 @@ pub struct Tail {
     pub unfinished: Vec<u8>,
 }
 
+pub fn last_record(path: &Path) -> io::Result<Option<Last>> {
+    let file = File::open(path)?;
+    Ok(read_tail(&file, file.metadata()?.len())?.last)
+}
+
 /// Reads backwards from `length`, past damaged lines, no further than it must.
 pub fn read_tail(mut file: &File, length: u64) -> io::Result<Tail> {
     let mut window = 4 << 10;

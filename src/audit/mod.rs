@@ -5,8 +5,12 @@
 mod chain;
 mod files;
 mod log;
+mod prune;
+mod reader;
 mod record;
+pub mod review;
 mod syncer;
+mod verify;
 mod writer;
 
 use std::fmt;
@@ -14,8 +18,12 @@ use std::path::PathBuf;
 
 use serde::Deserialize;
 
+pub use chain::Hash;
 pub use log::{Log, Pending};
+pub use prune::{Pruned, prune};
+pub use reader::{Damage, Observer, Unobserved, size_of};
 pub use record::{Outcome, Request};
+pub use verify::{Verification, verify};
 
 /// The policy's `[audit]` table.
 #[derive(Debug, Clone, PartialEq, Eq)]

@@ -156,7 +156,7 @@ struct CutText {
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(untagged)]
-pub(super) enum StoredValue {
+pub enum StoredValue {
     Integer(i64),
     Number(f64),
     Boolean(bool),
@@ -183,6 +183,18 @@ impl<'call> From<&Request<'call>> for StoredRequest<'call> {
             parameters: bounded(&stored_values(request.parameters), longest_arguments),
             attributes: stored_values(request.attributes),
             policy: request.policy,
+        }
+    }
+}
+
+impl From<StoredValue> for Value {
+    fn from(stored: StoredValue) -> Self {
+        match stored {
+            StoredValue::Integer(integer) => Self::Integer(integer),
+            StoredValue::Number(number) => Self::Number(number),
+            StoredValue::Boolean(boolean) => Self::Boolean(boolean),
+            StoredValue::Text(text) => Self::Text(text),
+            StoredValue::Untyped { untyped } => Self::Untyped(untyped),
         }
     }
 }

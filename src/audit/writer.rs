@@ -76,6 +76,17 @@ impl Writer {
         self.at_end(|writer, current| writer.write(current, event, body))
     }
 
+    /// Closes the file in use, unless it is empty, and begins the next.
+    pub fn roll_over(&mut self) -> io::Result<()> {
+        self.at_end(|writer, current| {
+            if current.length != Some(0) {
+                writer.close(current)?;
+                current.length = None;
+            }
+            Ok(())
+        })
+    }
+
     /// Runs `action` with the chain's last file locked, and with `seq` and `hash` at the chain's end.
     fn at_end<T>(&mut self, action: impl FnOnce(&mut Self, &mut Current) -> io::Result<T>) -> io::Result<T> {
         let mut known = self.current.take();
@@ -231,8 +242,7 @@ impl Current {
 fn last_before(folder: &Path, path: &Path) -> io::Result<Option<Last>> {
     for earlier in files::list(folder)?.iter().rev().filter(|other| *other < path && files::first_seq(other).is_some())
     {
-        let file = File::open(earlier)?;
-        if let Some(last) = files::read_tail(&file, file.metadata()?.len())?.last {
+        if let Some(last) = files::last_record(earlier)? {
             return Ok(Some(last));
         }
     }
