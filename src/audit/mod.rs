@@ -8,6 +8,7 @@ mod log;
 mod prune;
 mod reader;
 mod record;
+pub mod report;
 pub mod review;
 mod syncer;
 mod verify;
