@@ -1,0 +1,57 @@
+//! `sqlward audit`
+
+mod chain;
+mod input;
+mod log;
+mod replay;
+mod report;
+mod summary;
+
+use clap::{Subcommand, ValueEnum};
+use jiff::Timestamp;
+
+use super::Verdict;
+
+#[derive(Debug, Subcommand)]
+pub enum Audit {
+    /// Check that no record was changed, removed, added or moved
+    Verify(chain::Verify),
+    /// List calls, oldest first
+    Log(log::Log),
+    /// Sum up who read what, and raise alerts
+    Summary(summary::Summarize),
+    /// List the past calls that another policy would judge differently, without running them
+    Replay(replay::Replay),
+    /// Write the summary and the latest calls as one HTML page
+    Report(report::Report),
+    /// Remove old files, and leave a log that verifies
+    Prune(chain::Prune),
+}
+
+#[derive(Debug, Clone, Copy, ValueEnum)]
+enum Format {
+    Text,
+    Json,
+}
+
+impl Audit {
+    pub fn run(self) -> anyhow::Result<Verdict> {
+        match self {
+            Self::Verify(verify) => verify.run(),
+            Self::Log(log) => log.run(),
+            Self::Summary(summary) => summary.run(),
+            Self::Replay(replay) => replay.run(),
+            Self::Report(report) => report.run(),
+            Self::Prune(prune) => prune.run(),
+        }
+    }
+}
+
+fn moment(time: Timestamp) -> impl std::fmt::Display {
+    time.strftime("%F %T")
+}
+
+/// `1 call`, `1,200 calls`
+fn counted(count: u64, noun: &str) -> String {
+    format!("{} {noun}{}", crate::audit::review::grouped(count), if count == 1 { "" } else { "s" })
+}

@@ -1,0 +1,66 @@
+//! `sqlward audit report`
+
+use std::io::{self, Write};
+use std::path::PathBuf;
+
+use anyhow::{Context, ensure};
+use clap::Args;
+
+use super::counted;
+use super::input::{Filters, Input, Logs, Progress, warn};
+use super::summary::summarize;
+use crate::audit::report::{self, Chain};
+use crate::audit::review::Filter;
+use crate::cli::Verdict;
+use crate::{audit, shared_file};
+
+#[derive(Debug, Args)]
+pub struct Report {
+    #[command(flatten)]
+    input: Input,
+    /// Where to write the page
+    #[arg(long, value_name = "FILE")]
+    out: PathBuf,
+    #[command(flatten)]
+    filters: Filters,
+}
+
+impl Report {
+    pub fn run(self) -> anyhow::Result<Verdict> {
+        let path = self.out.display();
+        ensure!(self.out.extension().is_none_or(|end| end != "jsonl"), "{path} is named like a log: end it in .html");
+        let (logs, filter) = (self.input.open(None)?, Filter::from(self.filters));
+        let chains = chains(&logs)?;
+        let mut report = report::Report::default();
+        let (summary, warnings) = summarize(&logs, &filter, |call| report.add(*call))?;
+        let page = report.render(&summary, &chains, &filter.to_string(), &warnings)?;
+
+        // As private as the log, whose SQL it quotes.
+        let file = shared_file::options().create(true).truncate(true).open(&self.out);
+        file.and_then(|mut file| file.write_all(page.as_bytes())).with_context(|| format!("cannot write {path}"))?;
+        let alerts = counted(summary.alerts.len() as u64 + summary.alerts_left_out, "alert");
+        writeln!(io::stdout(), "Wrote {path}: {}, {alerts}.", counted(summary.totals.calls, "call"))?;
+        Ok(Verdict::Yes)
+    }
+}
+
+/// A reviewer who lacks the key still gets a report, which says that the chain was not checked.
+fn chains(logs: &Logs) -> anyhow::Result<Vec<Chain>> {
+    let progress = Progress::new(&logs.folders)?;
+    let check = |folder: &PathBuf| {
+        match logs.key().and_then(|key| Ok(audit::verify(folder, key.as_ref(), &[], &progress)?)) {
+            Ok(verification) => Chain::Checked(verification),
+            Err(error) => Chain::Unchecked { folder: folder.display().to_string(), why: error.to_string() },
+        }
+    };
+    let chains: Vec<_> = logs.folders.iter().map(check).collect();
+    progress.finish();
+    for chain in &chains {
+        match chain {
+            Chain::Checked(chain) if chain.is_intact() => {}
+            Chain::Checked(chain) => warn(&format!("the chain in {} is broken: see `audit verify`", chain.folder)),
+            Chain::Unchecked { why, .. } => warn(&format!("the chain was not checked: {why}")),
+        }
+    }
+    Ok(chains)
+}
