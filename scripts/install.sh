@@ -77,6 +77,20 @@ find_mariadb() {
   command -v mariadbd
 }
 
+find_chromium() {
+  command -v chromium || command -v google-chrome || command -v chromium-browser ||
+    { from_debian chromium && command -v chromium; } ||
+    complain "Chromium is missing and could not be installed. Put chromium or google-chrome on the PATH."
+}
+
+# Prints the folder that holds node and npx.
+find_node() {
+  local program
+  program=$(command -v npx || from_conda npx node nodejs || { from_debian npm && command -v npx; }) ||
+    complain "Node.js is missing and could not be installed. Put npx or micromamba on the PATH." || return
+  dirname "$program"
+}
+
 find_shellcheck() {
   command -v shellcheck || from_conda shellcheck shellcheck shellcheck ||
     { from_debian shellcheck && command -v shellcheck; } ||

@@ -71,6 +71,8 @@ pub struct Envelope<'line> {
     pub prev: Option<&'line str>,
     /// In a `pruned` record: the last `seq` that was removed.
     pub through: Option<u64>,
+    /// In a `pruned` record: whether the log verified at the time.
+    pub verified: Option<bool>,
 }
 
 /// One line of the log, taken apart.
@@ -97,7 +99,10 @@ impl<'line> Link<'line> {
 pub enum Sealer {
     #[default]
     Plain,
-    Keyed { mac: Box<Hmac<Sha256>>, id: String },
+    Keyed {
+        mac: Box<Hmac<Sha256>>,
+        id: String,
+    },
 }
 
 impl Sealer {

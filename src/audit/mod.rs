@@ -22,7 +22,7 @@ use serde::Deserialize;
 pub use chain::Hash;
 pub use log::{Log, Pending};
 pub use prune::{Pruned, prune};
-pub use reader::{Damage, Observer, Unobserved, size_of};
+pub use reader::{Damage, Observer, size_of};
 pub use record::{Outcome, Request};
 pub use verify::{Verification, verify};
 

@@ -38,7 +38,8 @@ pub fn prune(settings: &Settings, before: Timestamp, force: bool, observer: &dyn
         open.is_closed = closing_seq(&open.path)? == Some(open.last_seq + 1);
         open.last_seq += 1;
     }
-    let old: Vec<_> = verification.files.iter().take_while(|span| span.is_closed && is_old(&span.latest_time)).collect();
+    let old: Vec<_> =
+        verification.files.iter().take_while(|span| span.is_closed && is_old(&span.latest_time)).collect();
     if let Some(last) = old.last() {
         let fields = serde_json::json!({
             "through": last.last_seq, "before": before, "files": old.len(), "verified": verification.is_intact(),

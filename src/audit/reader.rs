@@ -31,15 +31,11 @@ impl fmt::Display for Damage {
 
 /// Hears how reading goes.
 pub trait Observer {
-    fn advanced(&self, _bytes: u64) {}
+    fn advanced(&self, bytes: u64);
 
     /// A line was skipped.
-    fn skipped(&self, _damage: &Damage) {}
+    fn skipped(&self, damage: &Damage);
 }
-
-pub struct Unobserved;
-
-impl Observer for Unobserved {}
 
 /// The bytes that reading this folder's log will come to.
 pub fn size_of(folder: &Path) -> io::Result<u64> {

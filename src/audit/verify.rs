@@ -55,7 +55,12 @@ impl Verification {
 }
 
 /// Reads the whole log. A keyed log without its key is an error, since nothing can be said of it.
-pub fn verify(folder: &Path, key: Option<&Key>, expected: &[Hash], observer: &dyn Observer) -> io::Result<Verification> {
+pub fn verify(
+    folder: &Path,
+    key: Option<&Key>,
+    expected: &[Hash],
+    observer: &dyn Observer,
+) -> io::Result<Verification> {
     let mut reader = Reader::open(folder, false, observer)?;
     let result = Verification { folder: folder.display().to_string(), keyed: key.is_some(), ..Verification::default() };
     let mut walk = Walk { sealer: Sealer::new(key), expected, result, ..Walk::default() };
@@ -97,6 +102,8 @@ impl Walk<'_> {
             Some(problem) => self.result.problem(reader.damage(problem)),
             None if envelope.event == Event::Pruned => {
                 self.pruned_through = self.pruned_through.max(envelope.through.unwrap_or_default());
+                let forced = (envelope.verified == Some(false)).then_some(envelope.time);
+                self.result.notes.extend(forced.map(|time| format!("the log did not verify when pruned at {time}")));
             }
             None => self.recovered += u64::from(envelope.event == Event::Recovered),
         }
@@ -167,7 +174,9 @@ impl Walk<'_> {
         let result = &mut self.result;
         result.head = self.previous.map(|(_, hash)| hash.as_str().to_owned());
         match self.late_start {
-            Some((_, last)) if last <= self.pruned_through => result.notes.push(format!("records 1 to {last} were pruned")),
+            Some((_, last)) if last <= self.pruned_through => {
+                result.notes.push(format!("records 1 to {last} were pruned"))
+            }
             Some((damage, _)) => {
                 result.problem_count += 1;
                 result.problems.insert(0, damage);

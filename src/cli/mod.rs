@@ -1,5 +1,6 @@
 //! The command line: arguments and printing, one file a command.
 
+mod audit;
 mod check;
 mod demo;
 mod doctor;
@@ -43,6 +44,9 @@ enum Command {
     /// Test, lint and compare policies
     #[command(subcommand)]
     Policy(policy::PolicyCommand),
+    /// Verify and review the audit log
+    #[command(subcommand)]
+    Audit(audit::Audit),
 }
 
 /// A command's answer. An error in its place means bad usage or configuration.
@@ -70,6 +74,7 @@ impl Cli {
             Command::Init(init) => init.run(),
             Command::Doctor(doctor) => doctor.run(),
             Command::Policy(policy) => policy.run(),
+            Command::Audit(audit) => audit.run(),
         }
     }
 }

@@ -58,11 +58,7 @@ impl<'a> Rows<'a> {
     }
 
     pub fn csv(&self, for_terminal: bool) -> anyhow::Result<Vec<u8>> {
-        let field = |text: &str| {
-            let runs = text.starts_with(['\t', '\r']) || text.trim_start().starts_with(['=', '+', '-', '@']);
-            let prefix = if runs && !is_number(text) { "'" } else { "" };
-            [prefix, &if for_terminal { printable(text) } else { text.to_owned() }].concat()
-        };
+        let field = |text: &str| csv_field(text, for_terminal);
         let mut csv = csv::Writer::from_writer(Vec::new());
         csv.write_record(self.columns.iter().map(|label| field(label)))?;
         for row in &self.rows {
@@ -84,6 +80,13 @@ impl<'a> Rows<'a> {
         }
         Ok(())
     }
+}
+
+/// With `'` before text that a spreadsheet would run.
+pub fn csv_field(text: &str, for_terminal: bool) -> String {
+    let runs = text.starts_with(['\t', '\r']) || text.trim_start().starts_with(['=', '+', '-', '@']);
+    let prefix = if runs && !is_number(text) { "'" } else { "" };
+    [prefix, &if for_terminal { printable(text) } else { text.to_owned() }].concat()
 }
 
 /// An empty table in the style of all commands. Pass its cells through [`printable`].

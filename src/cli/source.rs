@@ -81,16 +81,22 @@ pub struct Caller {
     /// The role to act as, where the policy has several
     #[arg(long, value_name = "NAME")]
     pub role: Option<String>,
-    /// A value for the role's row filters; may be repeated
-    #[arg(long = "attribute", value_name = "NAME=VALUE", value_parser = attribute)]
-    attributes: Vec<(String, String)>,
+    #[command(flatten)]
+    attributes: Attributes,
     /// The database to use, where the role has several
     #[arg(long, value_name = "NAME")]
     pub database: Option<String>,
 }
 
-impl Caller {
-    pub fn attributes(&self) -> anyhow::Result<Values> {
+#[derive(Debug, Args)]
+pub struct Attributes {
+    /// A value for the role's row filters; may be repeated
+    #[arg(long = "attribute", value_name = "NAME=VALUE", value_parser = attribute)]
+    attributes: Vec<(String, String)>,
+}
+
+impl Attributes {
+    pub fn values(&self) -> anyhow::Result<Values> {
         let mut values = Values::new();
         for (name, value) in &self.attributes {
             if values.insert(name.clone(), Value::Untyped(value.clone())).is_some() {
@@ -98,6 +104,12 @@ impl Caller {
             }
         }
         Ok(values)
+    }
+}
+
+impl Caller {
+    pub fn attributes(&self) -> anyhow::Result<Values> {
+        self.attributes.values()
     }
 
     /// The rules of the one role and database that the flags pick.

@@ -173,3 +173,83 @@ fn at_least_one(number: u32) -> NonZeroU32 {
 fn nanoseconds(duration: Duration) -> u64 {
     duration.as_nanos().try_into().unwrap_or(u64::MAX)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const START: Duration = Duration::from_secs(1_800_000_000);
+    const NOTHING: Change =
+        Change { requests_per_minute: 5, rows_per_hour: 360, count_request: false, reserve_rows: 0, return_rows: 0 };
+    const REQUEST: Change = Change { count_request: true, ..NOTHING };
+
+    fn seconds(count: u64) -> Duration {
+        Duration::from_secs(count)
+    }
+
+    fn rows(count: u32) -> Change {
+        Change { reserve_rows: count, ..NOTHING }
+    }
+
+    fn spent() -> Ledger {
+        let mut ledger = Ledger::default();
+        assert_eq!(ledger.apply(rows(1000), START), Verdict::Granted { rows: 360 });
+        ledger
+    }
+
+    #[test]
+    fn requests_run_out_and_come_back_one_by_one() {
+        let mut ledger = Ledger::default();
+        for _ in 0..5 {
+            assert_eq!(ledger.apply(REQUEST, START), Verdict::Granted { rows: 0 });
+        }
+        assert_eq!(ledger.apply(REQUEST, START + seconds(2)), Verdict::NoRequests { wait: seconds(10) });
+        assert_eq!(ledger.apply(REQUEST, START + seconds(12)), Verdict::Granted { rows: 0 });
+        assert_eq!(ledger.apply(REQUEST, START + seconds(12)), Verdict::NoRequests { wait: seconds(12) });
+    }
+
+    #[test]
+    fn rows_that_come_back_can_be_taken_again_but_never_more_than_the_budget() {
+        let mut ledger = spent();
+        assert_eq!(ledger.apply(rows(1), START), Verdict::NoRows { wait: seconds(10) });
+        assert_eq!(ledger.apply(Change { return_rows: 40, ..rows(200) }, START), Verdict::Granted { rows: 40 });
+        assert_eq!(ledger.apply(rows(200), START + seconds(35)), Verdict::Granted { rows: 3 });
+        let verdict = ledger.apply(Change { return_rows: u32::MAX, ..rows(1000) }, START + seconds(90_000));
+        assert_eq!(verdict, Verdict::Granted { rows: 360 });
+    }
+
+    #[test]
+    fn a_clock_set_back_neither_refills_nor_strands_a_budget() {
+        let (mut ledger, earlier) = (spent(), START - seconds(86_400));
+        assert_eq!(ledger.apply(rows(9), earlier), Verdict::NoRows { wait: seconds(10) });
+        assert_eq!(ledger.apply(rows(9), earlier + seconds(20)), Verdict::Granted { rows: 2 });
+    }
+
+    #[test]
+    fn two_clocks_that_disagree_refill_nothing() {
+        let mut ledger = spent();
+        for now in [START, START - seconds(3)].repeat(20) {
+            assert_eq!(ledger.apply(rows(1), now), Verdict::NoRows { wait: seconds(10) });
+        }
+    }
+
+    #[test]
+    fn what_was_used_counts_against_a_changed_limit() {
+        let under = |rows_per_hour| spent().apply(Change { rows_per_hour, ..rows(u32::MAX) }, START);
+        assert_eq!(under(1000), Verdict::Granted { rows: 640 });
+        assert_eq!(under(u32::MAX), Verdict::Granted { rows: u32::MAX - 360 });
+        assert_eq!(under(60), Verdict::NoRows { wait: seconds(60) });
+    }
+
+    #[test]
+    fn any_damage_to_the_bytes_is_noticed() {
+        let bytes = spent().encode();
+        assert_eq!(Ledger::decode(&bytes), Some(spent()));
+        for position in 0..bytes.len() {
+            let mut damaged = bytes;
+            damaged[position] ^= 0x80;
+            assert_eq!(Ledger::decode(&damaged), None);
+            assert_eq!(Ledger::decode(&bytes[..position]), None);
+        }
+    }
+}

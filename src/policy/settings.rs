@@ -56,6 +56,13 @@ impl Policy {
         PolicyError::unless(filler.mistakes, key)
     }
 
+    /// For commands that read the log without checking its chain, and so need no key.
+    pub fn audit_folder(&self) -> Result<PathBuf, PolicyError> {
+        let mut filler = Filler::new(self);
+        let folder = filler.audit_folder();
+        PolicyError::unless(filler.mistakes, folder)
+    }
+
     /// For commands that only read a database's schema: there is no mask key.
     pub fn schema_settings(&self, database: &str) -> Result<engine::Settings, PolicyError> {
         let mut filler = Filler::new(self);
@@ -83,16 +90,20 @@ impl<'a> Filler<'a> {
 
     fn audit(&mut self) -> audit::Settings {
         let section = &self.policy.file.audit;
-        let folder = match &section.path {
-            Some(path) => self.path(&["audit", "path"], path),
-            None => self.state_folder(),
-        };
-        let mut settings = audit::Settings::new(folder.unwrap_or_default());
+        let mut settings = audit::Settings::new(self.audit_folder());
         settings.key = section.key.as_ref().and_then(|key| self.filled(&["audit", "key"], key)).map(audit::Key::from);
         settings.stderr = section.stderr;
         settings.sync = section.sync.unwrap_or(settings.sync);
         settings.max_file_bytes = section.max_file_bytes.map_or(settings.max_file_bytes, Into::into);
         settings
+    }
+
+    fn audit_folder(&mut self) -> PathBuf {
+        let folder = match &self.policy.file.audit.path {
+            Some(path) => self.path(&["audit", "path"], path),
+            None => self.state_folder(),
+        };
+        folder.unwrap_or_default()
     }
 
     fn state_folder(&mut self) -> Option<PathBuf> {

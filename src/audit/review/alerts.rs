@@ -1,6 +1,7 @@
 //! Patterns of calls that deserve a second look, each with its evidence.
 
 use std::collections::BTreeMap;
+use std::fmt;
 use std::hash::BuildHasher;
 
 use foldhash::{HashMap, HashSet};
@@ -160,7 +161,8 @@ impl Alerts {
 /// Returns how many were dropped.
 fn keep_gravest(alerts: &mut Vec<Alert>) -> u64 {
     let rank = |alert: &Alert| if alert.kind == Kind::FirstUse { (0, 0) } else { (alert.rows, alert.calls) };
-    alerts.sort_by(|left, right| (rank(right), right.last, &left.subject).cmp(&(rank(left), left.last, &right.subject)));
+    alerts
+        .sort_by(|left, right| (rank(right), right.last, &left.subject).cmp(&(rank(left), left.last, &right.subject)));
     alerts.drain(LISTED_OF_A_KIND.min(alerts.len())..).count() as u64
 }
 
@@ -173,6 +175,12 @@ fn is_own_fault(call: &Call) -> bool {
 fn is_page(call: &Call) -> bool {
     let has_offset = || call.argument("offset").is_some_and(|offset| !offset.is_null());
     call.rows > 0 && !call.tables.is_empty() && (call.rows >= ROWS_OF_A_PAGE || call.truncated || has_offset())
+}
+
+impl fmt::Display for Kind {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(formatter)
+    }
 }
 
 impl Kind {
@@ -220,7 +228,9 @@ impl Alert {
             Kind::BulkPaging if *calls >= BURST || (*calls >= BURST / 2 && *rows >= 1000) => {
                 Some(format!("{principal} fetched {rows} rows of {subject} in {calls} pages within {:#}", span()))
             }
-            Kind::Probing if *calls >= BURST => Some(format!("{principal} was refused {calls} times within {:#}", span())),
+            Kind::Probing if *calls >= BURST => {
+                Some(format!("{principal} was refused {calls} times within {:#}", span()))
+            }
             Kind::BulkPaging | Kind::Probing => None,
             Kind::DeniedObject if *calls == 1 => Some(format!("{principal} asked for {subject}, which is denied")),
             Kind::DeniedObject => Some(format!("{principal} asked {calls} times for {subject}, which is denied")),

@@ -111,7 +111,8 @@ impl Pairing<'_> {
     }
 
     fn read_record(&self) -> Option<Box<Call>> {
-        let parsed = str::from_utf8(self.reader.line()).ok().and_then(|line| serde_json::from_str::<Box<Call>>(line).ok());
+        let parsed =
+            str::from_utf8(self.reader.line()).ok().and_then(|line| serde_json::from_str::<Box<Call>>(line).ok());
         let problem = match parsed {
             Some(record) if record.v > VERSION => format!("format version {} needs a later release", record.v),
             Some(record) if record.event.is_some() => return Some(record),

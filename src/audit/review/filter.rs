@@ -1,5 +1,7 @@
 //! Which calls a reviewer asks about.
 
+use std::fmt;
+
 use jiff::civil::{Date, DateTime};
 use jiff::tz::TimeZone;
 use jiff::{Span, Timestamp};
@@ -7,7 +9,7 @@ use jiff::{Span, Timestamp};
 use super::call::Call;
 
 /// A call must meet every condition that is set.
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Filter {
     pub since: Option<Timestamp>,
     /// Exclusive.
@@ -40,6 +42,18 @@ impl Filter {
     }
 }
 
+/// As the flags that set it.
+impl fmt::Display for Filter {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { since, until, principal, database, table, column, fingerprint, code, refused } = self;
+        let [since, until] = &[since, until].map(|time| time.map(|time| format!("{time:.0}")));
+        let names = ["since", "until", "principal", "database", "table", "column", "fingerprint", "code"];
+        let values = [since, until, principal, database, table, column, fingerprint, code];
+        let flags = names.iter().zip(values).filter_map(|(name, value)| Some(format!("--{name} {}", value.as_ref()?)));
+        formatter.write_str(&flags.chain(refused.then(|| "--refused".to_owned())).collect::<Vec<_>>().join(" "))
+    }
+}
+
 /// Case is ignored, and leading parts may be left out: `email` finds `users.email`.
 fn is_among<'call>(wanted: Option<&str>, mut names: impl Iterator<Item = &'call str>) -> bool {
     let Some(wanted) = wanted else { return true };
@@ -52,7 +66,7 @@ fn is_among<'call>(wanted: Option<&str>, mut names: impl Iterator<Item = &'call 
 /// A moment, given as an age (`24h`, `7d`), a date or a time. Without an offset it is in UTC, like the log.
 pub fn parse_time(text: &str) -> Result<Timestamp, String> {
     let in_utc = |time: DateTime| TimeZone::UTC.to_timestamp(time);
-    let ago = |age: Span| Ok(Timestamp::now().to_zoned(TimeZone::UTC).checked_sub(age.abs())?.timestamp());
+    let ago = |age: Span| Ok(Timestamp::now().to_zoned_datetime(TimeZone::UTC).checked_sub(age.abs())?.timestamp());
     text.parse()
         .or_else(|_| text.parse().and_then(in_utc))
         .or_else(|_| text.parse().and_then(ago))

@@ -14,9 +14,9 @@ pub use call::{Call, UNFINISHED};
 pub use calls::Calls;
 pub use filter::{Filter, parse_end_time, parse_time};
 pub use queries::Shape;
-pub use replay::{Changes, Replay, replay};
+pub use replay::{Changed, Changes, Replay, replay};
 pub use summary::{Summary, TableReads, Totals, summarize};
-pub use unused::{UnusedGrant, unused_grants};
+pub use unused::{UnusedGrant, unused_grant};
 
 /// `12,345`
 pub fn grouped(number: u64) -> String {

@@ -36,7 +36,8 @@ impl Shapes {
         let Some(fingerprint) = &call.fingerprint else { return };
         if !self.by_fingerprint.contains_key(fingerprint) {
             self.make_room();
-            let shape = Shape { fingerprint: fingerprint.clone(), sql: call.excerpt(LONGEST_EXAMPLE), ..Shape::default() };
+            let shape =
+                Shape { fingerprint: fingerprint.clone(), sql: call.excerpt(LONGEST_EXAMPLE), ..Shape::default() };
             self.by_fingerprint.insert(fingerprint.clone(), shape);
         }
         let Some(shape) = self.by_fingerprint.get_mut(fingerprint) else { return };

@@ -1,6 +1,5 @@
 //! Which past calls another policy would judge differently. It asks the guard, and runs nothing.
 
-use std::collections::BTreeMap;
 use std::hash::BuildHasher;
 use std::io;
 use std::sync::Arc;
@@ -12,22 +11,23 @@ use serde_json::value::RawValue;
 use super::call::{Call, values};
 use super::calls::Calls;
 use super::filter::Filter;
-use crate::catalog::Catalog;
 use crate::gateway::tools::find_table;
 use crate::grant::Grant;
 use crate::guard::{self, Page, Values};
-use crate::policy::{Access, DEFAULT_NAME, Policy};
+use crate::policy::authoring::Catalogs;
+use crate::policy::{DEFAULT_NAME, Policy, Role};
 use crate::refusal::{Code, Refusal};
 
 /// The refusals that a policy decides.
 const POLICY_CODES: [&str; 4] = ["unknown_table", "unknown_column", "function_not_allowed", "policy_error"];
+const TOOLS_THAT_TAKE_SQL: [&str; 2] = ["run_query", "explain_query"];
 const REMEMBERED_VERDICTS: usize = 50_000;
 const REMEMBERED_GRANTS: usize = 64;
 
 pub struct Replay<'run> {
     pub policy: &'run Policy,
     /// By the name of the database, for each that the policy has.
-    pub catalogs: &'run BTreeMap<String, Arc<Catalog>>,
+    pub catalogs: &'run Catalogs,
     /// Judge every call as if made in this role.
     pub role: Option<&'run str>,
     /// Values for filters, where a call has none of that name.
@@ -94,7 +94,7 @@ fn was_allowed(call: &Call) -> Option<bool> {
 /// Both maps are keyed by a hash of all that the answer depends on.
 struct Judge<'run> {
     settings: &'run Replay<'run>,
-    grants: HashMap<u64, Result<Grant, Refusal>>,
+    grants: HashMap<u64, Result<(Arc<Role>, Grant), Refusal>>,
     verdicts: HashMap<u64, Result<(), Refusal>>,
 }
 
@@ -113,7 +113,8 @@ impl Judge<'_> {
         if !self.verdicts.contains_key(&key) {
             let parameters = values(call.parameters.as_deref())?;
             let grant = self.grants.entry(caller).or_insert_with(|| self.settings.grant(call));
-            let verdict = grant.as_ref().map_err(Refusal::clone).and_then(|grant| ask(grant, call, &parameters));
+            let verdict =
+                grant.as_ref().map_err(Refusal::clone).and_then(|(role, grant)| ask(role, grant, call, &parameters));
             self.verdicts.insert(key, verdict);
         }
         self.verdicts.get(&key)
@@ -121,28 +122,35 @@ impl Judge<'_> {
 }
 
 impl Replay<'_> {
-    fn grant(&self, call: &Call) -> Result<Grant, Refusal> {
+    fn grant(&self, call: &Call) -> Result<(Arc<Role>, Grant), Refusal> {
         let mut attributes = self.attributes.clone();
         attributes.extend(values(call.attributes.as_deref()).unwrap_or_default());
-        let access = self.access(call, self.role.unwrap_or(&call.role))?;
-        let catalog = self.catalogs.get(&access.database).ok_or_else(|| closed("the schema is not known".into()))?;
-        Ok(access.resolve(catalog, &attributes).map_err(|error| closed(error.to_string()))?.grant)
-    }
-
-    fn access(&self, call: &Call, role: &str) -> Result<&Arc<Access>, Refusal> {
-        // A bare URL's role and database have no names of their own, and stand for a policy's only ones.
-        let named = |name| Some(name).filter(|&name| name != DEFAULT_NAME);
-        let policy = self.policy;
-        let role = policy.role(Some(role)).ok().or_else(|| policy.role(named(role)).ok()).ok_or_else(|| {
-            closed(format!("the policy has no role {role}")).hint("--role NAME judges the calls under another role.")
-        })?;
-        let access = role.databases.get(&call.database).or_else(|| role.access(named(&call.database)).ok());
-        access.ok_or_else(|| closed(format!("role {} has no database {}", role.name, call.database)))
+        let name = self.role.unwrap_or(&call.role);
+        let role = by_name(name, |name| self.policy.role(name).ok())
+            .ok_or_else(|| closed(format!("the policy has no role {name} (--role judges calls in another)")))?;
+        let (access, catalog) = by_name(&call.database, |name| role.access(name).ok())
+            .and_then(|access| Some((access, self.catalogs.get(&access.database)?)))
+            .ok_or_else(|| closed(format!("role {} has no database {}", role.name, call.database)))?;
+        let resolution = access.resolve(catalog, &attributes).map_err(|error| closed(error.to_string()))?;
+        Ok((Arc::clone(role), resolution.grant))
     }
 }
 
-fn ask(grant: &Grant, call: &Call, parameters: &Values) -> Result<(), Refusal> {
-    if let Some(sql) = &call.sql {
+/// A bare URL's role and database have no names of their own, and stand for a policy's only ones.
+fn by_name<T>(name: &str, find: impl Fn(Option<&str>) -> Option<T>) -> Option<T> {
+    find(Some(name)).or_else(|| find(None).filter(|_| name == DEFAULT_NAME))
+}
+
+fn ask(role: &Role, grant: &Grant, call: &Call, parameters: &Values) -> Result<(), Refusal> {
+    let saved = role.queries.iter().find(|query| query.name == call.tool);
+    let sql = match (saved, &call.sql) {
+        (Some(saved), _) => Some(&saved.sql),
+        (None, Some(_)) if !TOOLS_THAT_TAKE_SQL.contains(&call.tool.as_str()) => {
+            return Err(Refusal::new(Code::InvalidArguments, format!("there is no saved query {}", call.tool)));
+        }
+        (None, sql) => sql.as_ref(),
+    };
+    if let Some(sql) = sql {
         return guard::approve_with(sql, parameters, grant, Page { offset: 0, rows: 1 }).map(drop);
     }
     let tables = match call.argument("table_name").or_else(|| call.argument("tables")) {

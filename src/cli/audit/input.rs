@@ -8,7 +8,7 @@ use std::{env, fs};
 
 use anyhow::{Context, bail};
 use clap::Args;
-use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use indicatif::{ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
 use jiff::Timestamp;
 
 use super::counted;
@@ -147,9 +147,14 @@ impl Progress {
         Self { bar: ProgressBar::hidden(), skipped: Cell::new(0), named: RefCell::default() }
     }
 
+    pub fn hide(&self) {
+        self.bar.finish_and_clear();
+        self.bar.set_draw_target(ProgressDrawTarget::hidden());
+    }
+
     /// Clears the bar, and returns what was said of damaged lines.
     pub fn finish(&self) -> Vec<String> {
-        self.bar.finish_and_clear();
+        self.hide();
         let unnamed = self.skipped.take().saturating_sub(NAMED_DAMAGE as u64);
         if unnamed > 0 {
             self.warn(format!("{} could not be read either", counted(unnamed, "more line")));

@@ -7,8 +7,11 @@ mod replay;
 mod report;
 mod summary;
 
+use std::io::{self, Write};
+
 use clap::{Subcommand, ValueEnum};
 use jiff::Timestamp;
+use serde::Serialize;
 
 use super::Verdict;
 
@@ -45,6 +48,19 @@ impl Audit {
             Self::Prune(prune) => prune.run(),
         }
     }
+}
+
+/// JSON leaves some control characters as they are, which a terminal must not get.
+fn write_json(mut out: impl Write, value: &impl Serialize, for_terminal: bool) -> io::Result<()> {
+    if !for_terminal {
+        serde_json::to_writer(&mut out, value)?;
+        return writeln!(out);
+    }
+    let escape = |character: char| match character.is_control() {
+        true => format!("\\u{:04x}", u32::from(character)),
+        false => character.to_string(),
+    };
+    writeln!(out, "{}", serde_json::to_string(value)?.chars().map(escape).collect::<String>())
 }
 
 fn moment(time: Timestamp) -> impl std::fmt::Display {

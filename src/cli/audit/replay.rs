@@ -3,17 +3,15 @@
 use std::collections::BTreeMap;
 use std::io::{self, BufWriter, IsTerminal, Write};
 use std::path::PathBuf;
-use std::sync::Arc;
 
-use anyhow::Context;
 use clap::Args;
 
 use super::input::{Filters, Input, Progress};
 use super::{Format, counted, moment, write_json};
 use crate::audit::review::{self, Calls, Changed, Changes, grouped};
-use crate::catalog::Catalog;
 use crate::cli::Verdict;
-use crate::cli::source::{Attributes, read_catalog};
+use crate::cli::schemas::Schemas;
+use crate::cli::source::Attributes;
 use crate::policy::{Policy, printable};
 
 #[derive(Debug, Args)]
@@ -27,6 +25,8 @@ pub struct Replay {
     role: Option<String>,
     #[command(flatten)]
     attributes: Attributes,
+    #[command(flatten)]
+    schemas: Schemas,
     /// The most calls to list of each kind; all are counted
     #[arg(long, value_name = "CALLS", default_value = "10000")]
     limit: usize,
@@ -43,7 +43,7 @@ impl Replay {
         let role = self.role.as_deref();
         role.map(|role| policy.role(Some(role))).transpose()?;
         let logs = self.input.open(Some(&policy))?;
-        let (catalogs, attributes) = (&catalogs(&policy)?, self.attributes.values()?);
+        let (catalogs, attributes) = (&self.schemas.all(&policy, None)??, self.attributes.values()?);
         let settings = review::Replay { policy: &policy, catalogs, role, attributes, limit: self.limit };
 
         let progress = Progress::new(&logs.folders)?;
@@ -57,15 +57,6 @@ impl Replay {
         out.flush()?;
         Ok(Verdict::Yes)
     }
-}
-
-/// Of each database that a role uses.
-pub fn catalogs(policy: &Policy) -> anyhow::Result<BTreeMap<String, Arc<Catalog>>> {
-    let accesses: BTreeMap<_, _> = policy.roles().flat_map(|role| &role.databases).collect();
-    let read = |(name, access): (&String, &Arc<_>)| {
-        Ok((name.clone(), read_catalog(policy, access)?.with_context(|| format!("cannot read the schema of {name}"))?))
-    };
-    accesses.into_iter().map(read).collect()
 }
 
 fn write_text(mut out: impl Write, changes: &Changes) -> io::Result<()> {

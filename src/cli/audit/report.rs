@@ -12,12 +12,15 @@ use super::summary::summarize;
 use crate::audit::report::{self, Chain};
 use crate::audit::review::Filter;
 use crate::cli::Verdict;
+use crate::cli::schemas::Schemas;
 use crate::{audit, shared_file};
 
 #[derive(Debug, Args)]
 pub struct Report {
     #[command(flatten)]
     input: Input,
+    #[command(flatten)]
+    schemas: Schemas,
     /// Where to write the page
     #[arg(long, value_name = "FILE")]
     out: PathBuf,
@@ -32,7 +35,7 @@ impl Report {
         let (logs, filter) = (self.input.open(None)?, Filter::from(self.filters));
         let chains = chains(&logs)?;
         let mut report = report::Report::default();
-        let (summary, warnings) = summarize(&logs, &filter, |call| report.add(*call))?;
+        let (summary, warnings) = summarize(&logs, &self.schemas, &filter, |call| report.add(*call))?;
         let page = report.render(&summary, &chains, &filter.to_string(), &warnings)?;
 
         // As private as the log, whose SQL it quotes.
@@ -47,12 +50,11 @@ impl Report {
 /// A reviewer who lacks the key still gets a report, which says that the chain was not checked.
 fn chains(logs: &Logs) -> anyhow::Result<Vec<Chain>> {
     let progress = Progress::new(&logs.folders)?;
-    let check = |folder: &PathBuf| {
-        match logs.key().and_then(|key| Ok(audit::verify(folder, key.as_ref(), &[], &progress)?)) {
+    let check =
+        |folder: &PathBuf| match logs.key().and_then(|key| Ok(audit::verify(folder, key.as_ref(), &[], &progress)?)) {
             Ok(verification) => Chain::Checked(verification),
             Err(error) => Chain::Unchecked { folder: folder.display().to_string(), why: error.to_string() },
-        }
-    };
+        };
     let chains: Vec<_> = logs.folders.iter().map(check).collect();
     progress.finish();
     for chain in &chains {

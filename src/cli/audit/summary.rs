@@ -10,6 +10,8 @@ use super::{Format, counted, moment, write_json};
 use crate::audit::review::{self, Alert, Call, Calls, Filter, Shape, Summary, UnusedGrant, duration, grouped};
 use crate::cli::Verdict;
 use crate::cli::output::table;
+use crate::cli::schemas::Schemas;
+use crate::guard::Values;
 use crate::policy::{Policy, printable};
 
 /// The text is for a glance. JSON has the rest.
@@ -21,6 +23,8 @@ const LISTED_EVIDENCE: usize = 2;
 pub struct Summarize {
     #[command(flatten)]
     input: Input,
+    #[command(flatten)]
+    schemas: Schemas,
     /// How to print the summary
     #[arg(long, default_value = "text")]
     format: Format,
@@ -30,7 +34,7 @@ pub struct Summarize {
 
 impl Summarize {
     pub fn run(self) -> anyhow::Result<Verdict> {
-        let (summary, _) = summarize(&self.input.open(None)?, &self.filters.into(), drop)?;
+        let (summary, _) = summarize(&self.input.open(None)?, &self.schemas, &self.filters.into(), drop)?;
         let mut out = BufWriter::new(io::stdout().lock());
         match self.format {
             Format::Json => write_json(&mut out, &summary, io::stdout().is_terminal())?,
@@ -42,17 +46,22 @@ impl Summarize {
 }
 
 /// Also returns the warnings that it printed.
-pub fn summarize(logs: &Logs, filter: &Filter, visit: impl FnMut(Box<Call>)) -> anyhow::Result<(Summary, Vec<String>)> {
+pub fn summarize(
+    logs: &Logs,
+    schemas: &Schemas,
+    filter: &Filter,
+    visit: impl FnMut(Box<Call>),
+) -> anyhow::Result<(Summary, Vec<String>)> {
     let progress = Progress::new(&logs.folders)?;
     let mut summary = review::summarize(Calls::open(&logs.folders, false, &progress)?, filter, visit)?;
     let mut warnings = progress.finish();
     // Among only some of a period's calls, a grant would look unused that is not.
     let whole_period = Filter { since: filter.since, until: filter.until, ..Filter::default() };
     if let Some(policy) = logs.policy.as_ref().filter(|_| *filter == whole_period) {
-        match unused_grants(policy, &summary) {
+        match unused_grants(policy, schemas, &summary) {
             Ok(unused) => summary.unused_grants = Some(unused),
             Err(error) => {
-                let warning = format!("unused grants are left out, for want of a schema: {error:#}");
+                let warning = format!("unused grants are left out: {error:#}");
                 warn(&warning);
                 warnings.push(warning);
             }
@@ -61,11 +70,11 @@ pub fn summarize(logs: &Logs, filter: &Filter, visit: impl FnMut(Box<Call>)) -> 
     Ok((summary, warnings))
 }
 
-fn unused_grants(policy: &Policy, summary: &Summary) -> anyhow::Result<Vec<UnusedGrant>> {
-    let catalogs = super::replay::catalogs(policy)?;
+fn unused_grants(policy: &Policy, schemas: &Schemas, summary: &Summary) -> anyhow::Result<Vec<UnusedGrant>> {
+    let catalogs = schemas.all(policy, None)??;
     let mut unused = Vec::new();
     for access in policy.roles().flat_map(|role| role.databases.values()) {
-        let grant = access.resolve(&catalogs[&access.database], &Default::default())?.grant;
+        let grant = access.resolve_for_anyone(&catalogs[&access.database], &Values::new())?.grant;
         unused.extend(review::unused_grant(access, &grant, &summary.reads));
     }
     Ok(unused)

@@ -18,6 +18,7 @@ use crate::refusal::Refusal;
 use crate::reply::Reply;
 
 pub use run_query::NAME as RUN_QUERY;
+pub use table_name::find_table;
 
 #[derive(Debug)]
 pub struct Tool {

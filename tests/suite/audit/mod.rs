@@ -1,1 +1,61 @@
-//! audit
+//! The audit log and its review, and the budgets that are kept beside it.
+
+mod budgets;
+mod history;
+mod replay;
+mod report;
+mod review;
+mod verify;
+mod writing;
+
+use std::fs;
+use std::path::PathBuf;
+
+use serde_json::Value;
+use sqlward::audit::{Log, Outcome, Request, Settings};
+use sqlward::refusal::Refusal;
+
+use crate::support::{Deployment, Output};
+
+/// The defaults, in the deployment's folder `audit`.
+fn settings(deployment: &Deployment) -> Settings {
+    Settings::new(deployment.path("audit"))
+}
+
+/// Both records of an answered call.
+fn record(log: &Log, sql: &str) -> Result<(), Refusal> {
+    let request = Request { principal: "ann", role: "tester", tool: "run_query", sql: Some(sql), ..Request::default() };
+    log.outcome(log.request(&request)?, &Outcome::default())
+}
+
+fn record_many(settings: &Settings, calls: usize) {
+    let log = Log::open(settings).unwrap();
+    (0..calls).for_each(|number| record(&log, &format!("SELECT {number}")).unwrap());
+}
+
+fn files(deployment: &Deployment) -> Vec<PathBuf> {
+    let mut paths: Vec<_> =
+        fs::read_dir(deployment.path("audit")).unwrap().map(|entry| entry.unwrap().path()).collect();
+    paths.retain(|path| path.is_file());
+    paths.sort();
+    paths
+}
+
+fn json_lines(text: &str) -> Vec<Value> {
+    text.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+}
+
+fn records(deployment: &Deployment) -> Vec<Value> {
+    files(deployment).iter().flat_map(|path| json_lines(&fs::read_to_string(path).unwrap())).collect()
+}
+
+/// Runs `sqlward audit COMMAND audit FLAGS`, on the folder `audit`.
+fn audit(deployment: &Deployment, command: &str, flags: &[&str]) -> Output {
+    deployment.run(&[&["audit", command, "audit"], flags].concat())
+}
+
+/// One field of each call that `audit log` prints.
+fn logged(deployment: &Deployment, field: &str, flags: &[&str]) -> Value {
+    let output = audit(deployment, "log", &[&["--format", "json"], flags].concat()).expect_status(0);
+    json_lines(&output.stdout).iter().map(|call| call[field].clone()).collect()
+}
