@@ -30,6 +30,8 @@ pub struct Writer {
     /// The last record that this process has seen.
     seq: u64,
     hash: Hash,
+    /// Records for standard error, which wait until the file is unlocked: a slow reader must stall no other process.
+    echo: Vec<u8>,
 }
 
 struct Current {
@@ -66,7 +68,7 @@ impl Writer {
     pub fn open(settings: Settings, syncer: Syncer) -> io::Result<Self> {
         shared_file::create_folder(&settings.path)?;
         let sealer = Sealer::new(settings.key.as_ref());
-        let mut writer = Self { settings, sealer, syncer, current: None, seq: 0, hash: Hash::NONE };
+        let mut writer = Self { settings, sealer, syncer, current: None, seq: 0, hash: Hash::NONE, echo: Vec::new() };
         writer.at_end(|_, _| Ok(()))?;
         Ok(writer)
     }
@@ -99,6 +101,9 @@ impl Writer {
                     let result = action(self, &mut current)?;
                     drop(lock);
                     self.current = Some(current);
+                    if !self.echo.is_empty() {
+                        io::stderr().write_all(&std::mem::take(&mut self.echo))?;
+                    }
                     return Ok(result);
                 }
                 Place::NextFile => known = Some(self.open_next(&current)?),
@@ -201,7 +206,7 @@ impl Writer {
         (self.seq, self.hash, current.length) = (seq, hash, Some(length + line.len() as u64));
         self.syncer.wrote(&current.file, length == 0);
         if self.settings.stderr {
-            io::stderr().write_all(&line)?;
+            self.echo.append(&mut line);
         }
         Ok(seq)
     }

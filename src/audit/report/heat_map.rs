@@ -31,7 +31,7 @@ struct Cell<'summary> {
     calls: u64,
     rows: u64,
     columns: BTreeSet<&'summary str>,
-    /// From 1 to `SHADES`, on a logarithmic scale.
+    /// From 1 to `SHADES`, by the square root of its share, so that one large cell does not blank the rest.
     shade: u8,
 }
 
@@ -45,9 +45,9 @@ impl<'summary> HeatMap<'summary> {
             cell.rows = cell.rows.saturating_add(read.rows);
             cell.columns.extend(read.columns.iter().map(String::as_str));
         }
-        let most = cells.values().map(|cell| cell.rows).max().unwrap_or_default();
+        let most = cells.values().map(|cell| cell.rows).max().unwrap_or_default().max(1);
         for cell in cells.values_mut() {
-            cell.shade = (SHADES * (cell.rows as f64).ln_1p() / (most as f64).ln_1p()).ceil().clamp(1.0, SHADES) as u8;
+            cell.shade = (SHADES * (cell.rows as f64 / most as f64).sqrt()).ceil().clamp(1.0, SHADES) as u8;
         }
 
         let principals = busiest(reads, PRINCIPALS, |read| read.principal.as_str());

@@ -226,6 +226,7 @@ impl Alert {
         let span = || SignedDuration::from_secs(self.last.duration_since(self.first).as_secs().max(1));
         match self.kind {
             Kind::BulkPaging if *calls >= BURST || (*calls >= BURST / 2 && *rows >= 1000) => {
+                let rows = super::grouped(*rows);
                 Some(format!("{principal} fetched {rows} rows of {subject} in {calls} pages within {:#}", span()))
             }
             Kind::Probing if *calls >= BURST => {

@@ -9,11 +9,12 @@ mod summary;
 
 use std::io::{self, Write};
 
-use clap::{Subcommand, ValueEnum};
+use clap::Subcommand;
 use jiff::Timestamp;
 use serde::Serialize;
 
 use super::Verdict;
+use super::output::Format;
 
 #[derive(Debug, Subcommand)]
 pub enum Audit {
@@ -29,12 +30,6 @@ pub enum Audit {
     Report(report::Report),
     /// Remove old files, and leave a log that verifies
     Prune(chain::Prune),
-}
-
-#[derive(Debug, Clone, Copy, ValueEnum)]
-enum Format {
-    Text,
-    Json,
 }
 
 impl Audit {

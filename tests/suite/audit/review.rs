@@ -98,12 +98,12 @@ fn a_damaged_line_is_named_and_the_rest_is_read() {
 
 #[test]
 fn sql_stays_text_in_a_terminal_and_a_spreadsheet() {
-    const SQL: &str = "=cmd|'x'!A1\u{1b}[2J\u{9b}\r\n\"a\",b";
+    const SQL: &str = "=cmd|'x'!A1\u{1b}[2J\u{9b}\u{202e}\r\n\"a\",b";
     let mut history = History::starting("2026-03-01T00:00:00Z");
     let deployment = history.refuse("@eve\u{7}", SQL, "unknown_table", Some("\u{1b}[1m")).deploy();
     for command in ["log", "summary"] {
         let text = audit(&deployment, command, &[]).expect_status(0).stdout;
-        assert!(text.contains("=cmd") && !text.contains(['\u{1b}', '\u{9b}', '\r', '\u{7}']), "{text}");
+        assert!(text.contains("=cmd") && !text.contains(['\u{1b}', '\u{9b}', '\u{202e}', '\r', '\u{7}']), "{text}");
     }
     let csv = audit(&deployment, "log", &["--format", "csv"]).expect_status(0).stdout;
     let rows: Vec<std::collections::HashMap<String, String>> =
