@@ -9,12 +9,14 @@ use parking_lot::Mutex;
 use super::Password;
 use super::pool::Driver;
 use super::tls::{Tls, TlsMode};
-use super::url::{Address, Endpoint, Server};
+use super::url::{Address, Server};
 use crate::refusal::{Code, Refusal};
 
 /// One try at one address.
 pub struct Attempt<'a> {
     pub address: &'a Address,
+    /// Among the server's endpoints.
+    pub position: usize,
     pub password: Option<&'a str>,
     /// `None` for a connection in the clear.
     pub tls: Option<Tls<'a>>,
@@ -66,7 +68,7 @@ pub(super) async fn dial<D: Driver>(driver: &D, server: &Server, deadline: Insta
         let share = deadline.saturating_duration_since(Instant::now()) / (server.endpoints.len() - position) as u32;
         let allowance = server.connect_timeout.map_or(share, |timeout| timeout.min(share));
         let step = Mutex::new("connecting");
-        let attempts = try_transports(driver, server, endpoint, password.as_deref(), &step);
+        let attempts = try_transports(driver, server, position, password.as_deref(), &step);
         let failure = match tokio::time::timeout(allowance, attempts).await {
             Ok(Ok(connection)) => return Ok(connection),
             Ok(Err(failure)) => failure,
@@ -84,10 +86,11 @@ pub(super) async fn dial<D: Driver>(driver: &D, server: &Server, deadline: Insta
 async fn try_transports<D: Driver>(
     driver: &D,
     server: &Server,
-    endpoint: &Endpoint,
+    position: usize,
     password: Option<&str>,
     step: &Mutex<&'static str>,
 ) -> Result<D::Connection, String> {
+    let endpoint = &server.endpoints[position];
     let tls = Some(Tls { mode: endpoint.tls, files: &server.tls });
     let transports: &[_] = match endpoint.tls {
         TlsMode::Disable => &[None],
@@ -97,7 +100,7 @@ async fn try_transports<D: Driver>(
     };
     let mut failures = Vec::new();
     for &tls in transports {
-        let attempt = Attempt { address: &endpoint.address, password, tls, step };
+        let attempt = Attempt { address: &endpoint.address, position, password, tls, step };
         attempt.step("connecting");
         let error = match driver.connect(&attempt).await {
             Ok(connection) => return Ok(connection),

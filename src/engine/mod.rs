@@ -2,6 +2,7 @@
 
 pub mod dial;
 pub mod pool;
+mod postgres;
 mod sqlite;
 #[cfg(test)]
 mod testing;
@@ -43,6 +44,7 @@ pub trait Engine: Send + Sync {
 pub fn open(settings: Settings) -> Arc<dyn Engine> {
     match &settings.url {
         DatabaseUrl::Sqlite(path) => Arc::new(sqlite::Sqlite::new(path.clone(), &settings)),
+        DatabaseUrl::Postgres(url) => Arc::new(postgres::Postgres::new(url, &settings)),
         _ => unimplemented!(),
     }
 }

@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
 use rustls::client::{verify_server_cert_signed_by_trust_anchor, verify_server_name};
-use rustls::crypto::{WebPkiSupportedAlgorithms, verify_tls12_signature, verify_tls13_signature};
+use rustls::crypto::{CryptoProvider, WebPkiSupportedAlgorithms, verify_tls12_signature, verify_tls13_signature};
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName, UnixTime};
 use rustls::server::ParsedCertificate;
@@ -108,7 +108,7 @@ impl Tls<'_> {
     }
 
     pub fn client_config(&self) -> Result<ClientConfig, String> {
-        let provider = Arc::new(rustls::crypto::ring::default_provider());
+        let provider = Arc::new(crypto_provider());
         let mut roots = RootCertStore::empty();
         roots.add_parsable_certificates(self.roots()?);
         let verifier = Verifier {
@@ -128,6 +128,11 @@ impl Tls<'_> {
             None => Ok(builder.with_no_client_auth()),
         }
     }
+}
+
+#[expect(deprecated, reason = "ring has no post-quantum key exchange, but is small and builds everywhere")]
+pub fn crypto_provider() -> CryptoProvider {
+    rustls::crypto::ring::default_provider()
 }
 
 fn read_pem(path: &Path) -> Result<Vec<u8>, String> {

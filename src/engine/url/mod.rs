@@ -13,7 +13,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 pub use mysql::MySqlUrl;
-pub use postgres::{PostgresUrl, SessionKind};
+pub use postgres::{Keepalive, PostgresUrl, SessionKind};
 
 use super::Password;
 use super::tls::{TlsFiles, TlsMode};

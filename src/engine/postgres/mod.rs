@@ -1,0 +1,63 @@
+//! PostgreSQL, on tokio-postgres. Each call is one read-only transaction, sent at once and rolled back. Nothing is set
+//! or prepared for longer than that, so a pooler in transaction mode may stand between.
+
+mod account;
+mod connect;
+mod connection;
+mod errors;
+mod passfile;
+mod query;
+mod schema;
+#[cfg(test)]
+mod tests;
+mod wire;
+
+use std::sync::Arc;
+
+use futures_util::future::BoxFuture;
+
+use self::connect::Connector;
+use super::pool::Pool;
+use super::url::PostgresUrl;
+use super::{Account, Call, Engine, Settings};
+use crate::catalog::Schema;
+use crate::guard::ApprovedQuery;
+use crate::mask::MaskKey;
+use crate::refusal::Refusal;
+use crate::reply::RowWriter;
+
+pub(super) struct Postgres {
+    pool: Pool<Connector>,
+    mask_pads: Option<[String; 2]>,
+}
+
+impl Postgres {
+    pub(super) fn new(url: &PostgresUrl, settings: &Settings) -> Self {
+        let connector = Connector::new(url);
+        let server = connector.servers_to_try();
+        Self { pool: Pool::new(connector, &server, settings), mask_pads: settings.mask_key.as_ref().map(MaskKey::pads) }
+    }
+}
+
+impl Engine for Postgres {
+    fn schema<'a>(&'a self, call: &'a Call) -> BoxFuture<'a, Result<Schema, Refusal>> {
+        Box::pin(async move { self.pool.run(call, &mut schema::ReadSchema { call }).await })
+    }
+
+    fn run<'a>(
+        &'a self,
+        query: &'a Arc<ApprovedQuery>,
+        mut rows: RowWriter,
+        call: &'a Call,
+    ) -> BoxFuture<'a, Result<RowWriter, Refusal>> {
+        Box::pin(async move {
+            let mask_pads = self.mask_pads.as_ref().filter(|_| query.uses_mask_key());
+            self.pool.run(call, &mut query::RunQuery { query, mask_pads, rows: &mut rows, call }).await?;
+            Ok(rows)
+        })
+    }
+
+    fn account<'a>(&'a self, call: &'a Call) -> BoxFuture<'a, Result<Account, Refusal>> {
+        Box::pin(async move { self.pool.run(call, &mut account::ReadAccount { call }).await })
+    }
+}
