@@ -59,7 +59,7 @@ impl Mistake {
     pub fn choosing<'a>(self, name: &str, candidates: impl IntoIterator<Item = &'a str>) -> Self {
         let candidates: Vec<_> = candidates.into_iter().collect();
         let listed = if candidates.is_empty() { self } else { self.hint(format!("Use {}.", either(&candidates))) };
-        listed.suggesting(name, candidates)
+        if name.is_empty() { listed } else { listed.suggesting(name, candidates) }
     }
 }
 

@@ -13,6 +13,8 @@ use super::file::PolicyFile;
 use super::source::Source;
 
 const MOST_MISTAKES: usize = 50;
+/// Stands among the keys for an item of a list.
+const ITEM: &str = "[]";
 
 /// What could be read of a file.
 pub struct Reading {
@@ -32,13 +34,15 @@ pub fn read(source: &Source) -> Result<Reading, PolicyError> {
         };
         let span = error.span().unwrap_or_default();
         let Some((keys, value)) = take_from_table(tree.get_mut(), &span) else {
-            mistakes.push(source.mistake_at(span.start, reword(error.message(), "the policy", None).message));
+            mistakes.push(source.mistake_at(span.start, "this is no valid policy"));
             break;
         };
-        let follows_from_another =
-            error.message().starts_with("missing field") && left_out.iter().any(|other| other.starts_with(&keys));
+        let table = keys.strip_suffix(&[ITEM.to_owned()]).unwrap_or(&keys);
+        let follows_from_another = ["missing field", "wanted "].iter().any(|start| error.message().starts_with(start))
+            && left_out.iter().any(|other| other.starts_with(table));
         if !follows_from_another {
-            let Mistake { message, hint, .. } = reword(error.message(), &keys.join("."), Some(&value));
+            let Mistake { message, hint, .. } =
+                reword(error.message(), &Vec::from_iter(keys.iter().map(String::as_str)), &value);
             mistakes.push(Mistake { hint, ..source.mistake_at(span.start, message) });
         }
         left_out.push(keys);
@@ -78,14 +82,28 @@ fn take_from<'text>(value: &mut DeValue<'text>, span: &Range<usize>) -> Option<(
         DeValue::Array(items) => items.iter_mut().find_map(|item| take_from(item.get_mut(), span)).or_else(|| {
             let taken = items.iter().find(|item| item.span() == *span)?.get_ref().clone();
             *items = items.iter().filter(|item| item.span() != *span).cloned().collect();
-            Some((Vec::new(), taken))
+            Some((vec![ITEM.to_owned()], taken))
         }),
         _ => None,
     }
 }
 
 /// serde's message in a policy author's terms, and without the value that it quotes, which may be a secret.
-fn reword(message: &str, setting: &str, value: Option<&DeValue<'_>>) -> Mistake {
+fn reword(message: &str, keys: &[&str], value: &DeValue<'_>) -> Mistake {
+    let setting = match keys {
+        ["roles", _, "databases", _, rule @ ("mask" | "filter" | "only"), name, inner @ ..]
+            if value.is_table() || (*rule == "mask" && !inner.is_empty()) =>
+        {
+            let mistake = Mistake::new(format!("{rule} has a table under {name}"));
+            return mistake.hint("Put a name with a dot in quotes: \"users.email\" = ….");
+        }
+        ["tests", ITEM] => "a test".to_owned(),
+        [list @ .., ITEM] if value.is_table() => {
+            return Mistake::new(format!("{} cannot be a list of tables", list.join(".")));
+        }
+        [list @ .., ITEM] => format!("each item of {}", list.join(".")),
+        _ => keys.join("."),
+    };
     let (found, expected) = message.rsplit_once(", expected ").unwrap_or((message, ""));
     let quoted = |text| -> Vec<&str> { str::split(text, '`').skip(1).step_by(2).collect() };
     let name = quoted(found).first().copied().unwrap_or_default();
@@ -94,32 +112,20 @@ fn reword(message: &str, setting: &str, value: Option<&DeValue<'_>>) -> Mistake 
     } else if found.starts_with("missing field") {
         Mistake::new(format!("{setting} needs {name}"))
     } else if found.starts_with("unknown variant") {
-        match value {
-            Some(DeValue::Table(_)) => unquoted_dot(setting),
-            _ => Mistake::new(format!("{setting} cannot be \"{name}\"")).choosing(name, quoted(expected)),
-        }
+        Mistake::new(format!("{setting} cannot be \"{name}\"")).choosing(name, quoted(expected))
     } else if found.starts_with("invalid ") {
         let mistake = Mistake::new(format!("{setting} must be {}", in_plain_words(expected)));
         match value {
-            Some(DeValue::String(_)) if expected == "a sequence" => mistake.hint("Put it in brackets: [\"…\"]."),
-            Some(DeValue::Table(_)) if setting.contains(".filter.") || setting.contains(".only.") => {
-                unquoted_dot(setting)
-            }
-            Some(DeValue::Integer(_)) if setting.ends_with(".timeout") => mistake.hint("Give a unit, as in \"10s\"."),
+            DeValue::String(_) if expected == "a sequence" => mistake.hint("Put it in brackets: [\"…\"]."),
+            DeValue::Table(_) if keys == ["tests"] => mistake.hint("Write [[tests]]."),
+            DeValue::Integer(_) if keys.ends_with(&["timeout"]) => mistake.hint("Give a unit, as in \"10s\"."),
             _ => mistake,
         }
     } else if found.starts_with("wanted ") {
-        match value {
-            Some(DeValue::Table(_)) => unquoted_dot(setting),
-            _ => Mistake::new(format!("{setting} must be text in quotes")),
-        }
+        Mistake::new(format!("{setting} must be text in quotes"))
     } else {
         Mistake::new(format!("{setting} {message}"))
     }
-}
-
-fn unquoted_dot(setting: &str) -> Mistake {
-    Mistake::new(format!("{setting} cannot be a table")).hint("Put a name with a dot in quotes: \"users.email\" = ….")
 }
 
 fn in_plain_words(expected: &str) -> &str {

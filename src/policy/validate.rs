@@ -8,6 +8,8 @@ use super::{choose, queries};
 use crate::mask::Mask;
 
 const FORMAT_VERSION: u32 = 1;
+/// How many keys lead to `roles.NAME.databases.NAME`.
+const ACCESS_DEPTH: usize = 4;
 
 pub fn validate(reading: &Reading, source: &Source) -> Vec<Mistake> {
     let mut validator = Validator { file: &reading.file, left_out: &reading.left_out, source, mistakes: Vec::new() };
@@ -124,7 +126,9 @@ impl Validator<'_> {
 
     fn tests(&mut self) {
         for (position, test) in self.file.tests.iter().enumerate() {
-            let keys = ["tests", &position.to_string()];
+            // Positions are the file's only while no test was taken out.
+            let position = if self.was_left_out(&["tests"]) { String::new() } else { position.to_string() };
+            let keys = ["tests", &position];
             self.access_exists(&keys, test.role.as_deref(), test.database.as_deref());
             if test.columns.is_some() && test.expect != Expectation::Allow {
                 self.report(&keys, "a test with columns must expect \"allow\"");
@@ -135,7 +139,8 @@ impl Validator<'_> {
     fn access_exists(&mut self, keys: &[&str], role: Option<&str>, database: Option<&str>) {
         let found = choose(&self.file.roles, role, "the policy", "role", "")
             .and_then(|role| choose(&role.databases, database, "the role", "database", ""));
-        if let Some(Mistake { message, hint, .. }) = found.err().filter(|_| !self.was_left_out(&["roles"])) {
+        let is_explained = self.left_out.iter().any(|other| other[0] == "roles" && other.len() <= ACCESS_DEPTH);
+        if let Some(Mistake { message, hint, .. }) = found.err().filter(|_| !is_explained) {
             self.mistakes.push(Mistake { hint, ..self.source.mistake(keys, message) });
         }
     }

@@ -1,1 +1,8 @@
-//! policy
+//! The policy file, its resolution against real schemas, and the commands for its authors.
+
+mod commands;
+mod examples;
+mod file;
+mod grants;
+mod saved_queries;
+mod second_roads;

@@ -156,7 +156,8 @@ pub fn variable(name: &str) -> String {
     std::env::var(name).unwrap_or_else(|_| panic!("{name} is not set: run this test through scripts/test"))
 }
 
-enum Connection {
+/// To any address, so also as another account.
+pub enum Connection {
     Sqlite(rusqlite::Connection),
     Postgres(tokio_postgres::Client),
     MySql(mysql_async::Conn),
@@ -171,7 +172,7 @@ impl Connection {
         connection
     }
 
-    fn open(dialect: Dialect, address: &str) -> Self {
+    pub fn open(dialect: Dialect, address: &str) -> Self {
         match dialect {
             Dialect::Sqlite => {
                 let connection = rusqlite::Connection::open(address).unwrap();
@@ -193,7 +194,7 @@ impl Connection {
         }
     }
 
-    fn execute(&mut self, script: &str) -> Result<(), String> {
+    pub fn execute(&mut self, script: &str) -> Result<(), String> {
         match self {
             Self::Sqlite(connection) => connection.execute_batch(script).map_err(|error| error.to_string()),
             Self::Postgres(client) => wait(client.batch_execute(script)).map_err(postgres_message),

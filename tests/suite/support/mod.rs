@@ -9,7 +9,7 @@ mod shop;
 
 pub use client::{Client, Reply, eventually};
 pub(crate) use database::on_engines;
-pub use database::{Answer, Database, server_url, variable};
+pub use database::{Answer, Connection, Database, server_url, variable};
 pub use deployment::{Deployment, MASK_KEY, Output};
 pub use shop::shop;
 pub use sqlward::dialect::Dialect;

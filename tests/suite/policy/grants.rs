@@ -1,0 +1,73 @@
+//! The account that `policy grants` describes, created on real servers.
+
+use crate::support::{Connection, Database, Deployment, Dialect, on_engines, shop};
+
+const RULES: &str = "allow = ['*']\ndeny = ['api_keys']\nhide = ['users.password_hash', 'orders.tenant_id']\n\
+    mask = { 'users.email' = 'hash' }\nfunctions = ['twice']\n\
+    filter = { orders = 'tenant_id = :tenant', users = 'id IN (SELECT user_id FROM api_keys)' }";
+
+/// Accounts outlive a database, so this drops its own.
+struct Account<'a>(&'a Database);
+
+impl Drop for Account<'_> {
+    fn drop(&mut self) {
+        let name = &self.0.name;
+        _ = self.0.try_execute(&match self.0.dialect {
+            Dialect::Postgres => format!("DROP OWNED BY {name}; DROP ROLE {name}"),
+            _ => format!("DROP USER {name}"),
+        });
+    }
+}
+
+fn the_account_reads_what_the_policy_allows_and_no_more(dialect: Dialect) {
+    let shop = shop(dialect);
+    let (name, _account) = (&shop.name, Account(&shop));
+    shop.execute(match dialect {
+        Dialect::Postgres => "CREATE FUNCTION twice(n int) RETURNS int RETURN n * 2",
+        _ => "CREATE FUNCTION twice(n int) RETURNS int DETERMINISTIC RETURN n * 2",
+    });
+    let as_owner = Deployment::on(&shop, RULES);
+    let script = as_owner.run(&["policy", "grants", "--account", name]).expect_status(0).stdout;
+    shop.execute(&script);
+    shop.execute(&script);
+    shop.execute(&match dialect {
+        Dialect::Postgres => format!("ALTER ROLE {name} PASSWORD 'pw'"),
+        _ => format!("ALTER USER {name} IDENTIFIED BY 'pw' ACCOUNT UNLOCK"),
+    });
+
+    let mut url = url::Url::parse(&shop.url()).unwrap();
+    url.set_username(name).and_then(|()| url.set_password(Some("pw"))).unwrap();
+    let as_account = Deployment::new(&as_owner.read("sqlward.toml").replace(&shop.url(), url.as_str()));
+    let [mut owner, mut account] =
+        [&as_owner, &as_account].map(|deployment| deployment.serve(&["--attribute", "tenant=1"]));
+    for table in
+        ["users", "orders", "order_items", "products", "categories", "(SELECT twice(2), count(*) FROM users) t"]
+    {
+        let sql = format!("SELECT * FROM {table} ORDER BY 1, 2");
+        assert_eq!(account.query(&sql).rows(), owner.query(&sql).rows(), "{sql}");
+    }
+    assert_eq!(account.query("SELECT * FROM contacts").code(), Some("unknown_table"));
+    assert!(as_account.run(&["doctor"]).expect_status(0).stdout.contains("can only read"));
+
+    let mut direct = Connection::open(dialect, url.as_str());
+    if dialect == Dialect::Postgres {
+        direct.execute("SET default_transaction_read_only = off").unwrap();
+    }
+    direct.execute("SELECT user_id FROM api_keys").unwrap();
+    for sql in [
+        "SELECT password_hash FROM users",
+        "SELECT token FROM api_keys",
+        "SELECT * FROM contacts",
+        "INSERT INTO products VALUES (9, 'x', NULL, 1)",
+        "UPDATE products SET price = 0",
+        "DELETE FROM order_items",
+        "TRUNCATE order_items",
+        "ALTER TABLE products ADD COLUMN extra int",
+        "DROP TABLE order_items",
+    ] {
+        let error = direct.execute(sql).unwrap_err();
+        assert!(error.contains("denied") || error.contains("must be owner"), "{sql}: {error}");
+    }
+}
+
+on_engines!(the_account_reads_what_the_policy_allows_and_no_more: postgres, mysql, mariadb);
