@@ -1,6 +1,7 @@
 //! The three engines behind one trait: pooled, lazily connected, and read-only by themselves.
 
 pub mod dial;
+mod mysql;
 pub mod pool;
 mod postgres;
 mod sqlite;
@@ -20,7 +21,7 @@ pub use self::url::{DatabaseUrl, UrlError};
 use crate::catalog::Schema;
 use crate::guard::ApprovedQuery;
 use crate::mask::MaskKey;
-use crate::refusal::{Code, Refusal};
+use crate::refusal::{Code, Reason, Refusal};
 use crate::reply::RowWriter;
 
 /// A call's futures must be polled to their end: it is they that stop the work in the database once the deadline
@@ -45,7 +46,7 @@ pub fn open(settings: Settings) -> Arc<dyn Engine> {
     match &settings.url {
         DatabaseUrl::Sqlite(path) => Arc::new(sqlite::Sqlite::new(path.clone(), &settings)),
         DatabaseUrl::Postgres(url) => Arc::new(postgres::Postgres::new(url, &settings)),
-        _ => unimplemented!(),
+        DatabaseUrl::MySql(url) => Arc::new(mysql::MySql::new(url, &settings)),
     }
 }
 
@@ -79,6 +80,11 @@ pub const LOCK_WAIT: Duration = Duration::from_secs(1);
 pub fn lock_not_granted() -> Refusal {
     Refusal::new(Code::Timeout, format!("another session holds a lock on a table, and kept it for over {LOCK_WAIT:?}"))
         .hint("A migration may be running. Try again later.")
+}
+
+/// Marks the error of an engine that lacks a name which the guard knew, so that the catalog is read again.
+fn schema_changed() -> Reason {
+    Reason::Missing("a table or column of the query".into())
 }
 
 /// The time that one call may take.

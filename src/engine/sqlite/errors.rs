@@ -8,7 +8,7 @@ use rusqlite::{Error, ErrorCode, ffi};
 
 use super::connection::VALUE_BYTES;
 use super::file;
-use crate::engine::{Call, lock_not_granted};
+use crate::engine::{Call, lock_not_granted, schema_changed};
 use crate::guard::ApprovedQuery;
 use crate::refusal::{Code, Refusal};
 
@@ -27,6 +27,9 @@ pub fn of_query(error: &Error, query: &ApprovedQuery, path: &Path, call: &Call) 
     let mut refusal = refusal(error, path, call);
     if refusal.code == Code::DatabaseError {
         refusal.message = query.restore_names(&refusal.message);
+    }
+    if refusal.message.starts_with("no such table") || refusal.message.starts_with("no such column") {
+        return refusal.because(schema_changed());
     }
     refusal
 }

@@ -1,0 +1,64 @@
+//! MySQL and MariaDB.
+
+mod account;
+mod errors;
+mod names;
+mod options;
+mod query;
+mod schema;
+mod session;
+#[cfg(test)]
+mod tests;
+mod values;
+
+use std::sync::Arc;
+
+use futures_util::future::BoxFuture;
+
+use self::account::ReadAccount;
+use self::query::Query;
+use self::schema::ReadSchema;
+use self::session::Connector;
+use super::pool::Pool;
+use super::url::MySqlUrl;
+use super::{Account, Call, Engine, Settings};
+use crate::catalog::Schema;
+use crate::guard::ApprovedQuery;
+use crate::refusal::Refusal;
+use crate::reply::RowWriter;
+
+pub struct MySql {
+    pool: Pool<Connector>,
+    other_schemas: Vec<String>,
+}
+
+impl MySql {
+    pub fn new(url: &MySqlUrl, settings: &Settings) -> Self {
+        let pool = Pool::new(Connector::new(url, settings), &url.server, settings);
+        Self { pool, other_schemas: settings.other_schemas.clone() }
+    }
+}
+
+impl Engine for MySql {
+    fn schema<'a>(&'a self, call: &'a Call) -> BoxFuture<'a, Result<Schema, Refusal>> {
+        Box::pin(async move { self.pool.run(call, &mut ReadSchema { other_schemas: &self.other_schemas, call }).await })
+    }
+
+    fn run<'a>(
+        &'a self,
+        query: &'a Arc<ApprovedQuery>,
+        mut rows: RowWriter,
+        call: &'a Call,
+    ) -> BoxFuture<'a, Result<RowWriter, Refusal>> {
+        Box::pin(async move {
+            self.pool.run(call, &mut Query { query, rows: &mut rows, call, pool: &self.pool }).await?;
+            Ok(rows)
+        })
+    }
+
+    fn account<'a>(&'a self, call: &'a Call) -> BoxFuture<'a, Result<Account, Refusal>> {
+        Box::pin(
+            async move { self.pool.run(call, &mut ReadAccount { other_schemas: &self.other_schemas, call }).await },
+        )
+    }
+}
