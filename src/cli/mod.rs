@@ -14,6 +14,7 @@ mod runtime;
 mod schemas;
 mod serve;
 mod source;
+mod token;
 
 use clap::{Parser, Subcommand};
 
@@ -37,6 +38,8 @@ enum Command {
     Query(query::Query),
     /// Say whether a query is allowed, what it reads and what would be sent, without running it
     Check(check::Check),
+    /// Print a new bearer token, and the policy lines that hold its hash
+    Token(token::Token),
     /// Write a first policy from a database's schema
     Init(init::Init),
     /// Check the connections, the accounts' rights, the rules and the audit folder
@@ -71,6 +74,7 @@ impl Cli {
             Command::Serve(serve) => serve.run(),
             Command::Query(query) => query.run(),
             Command::Check(check) => check.run(),
+            Command::Token(token) => token.run(),
             Command::Init(init) => init.run(),
             Command::Doctor(doctor) => doctor.run(),
             Command::Policy(policy) => policy.run(),

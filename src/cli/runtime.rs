@@ -9,6 +9,11 @@ pub fn block_on<T>(work: impl Future<Output = T>) -> io::Result<T> {
     run(Builder::new_current_thread(), work)
 }
 
+/// Runs `work` with a thread for each core.
+pub fn block_on_pool<T>(work: impl Future<Output = T>) -> io::Result<T> {
+    run(Builder::new_multi_thread(), work)
+}
+
 fn run<T>(mut builder: Builder, work: impl Future<Output = T>) -> io::Result<T> {
     let runtime = builder.enable_all().build()?;
     let result = runtime.block_on(work);

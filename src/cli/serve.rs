@@ -1,13 +1,18 @@
 //! `sqlward serve`
 
-use anyhow::Context;
+use std::io::{self, Write};
+
+use anyhow::{Context, ensure};
 use clap::Args;
+use tokio::net::TcpListener;
 
 use super::schemas::check_saved_queries;
 use super::source::{Caller, Source};
 use super::{Verdict, runtime};
 use crate::mcp;
+use crate::mcp::http::{Guest, new_token};
 use crate::policy::Policy;
+use crate::policy::service::{Identity, TokenHash};
 
 #[derive(Debug, Args)]
 pub struct Serve {
@@ -18,13 +23,22 @@ pub struct Serve {
     source: Source,
     #[command(flatten)]
     caller: Caller,
+    /// Serve streamable HTTP at /mcp in place of stdio. A bare port is on loopback
+    #[arg(long, value_name = "ADDR", conflicts_with = "database")]
+    http: Option<String>,
+    /// Ask for no token. Only on loopback
+    #[arg(long, requires = "http")]
+    no_auth: bool,
 }
 
 impl Serve {
     pub fn run(self) -> anyhow::Result<Verdict> {
         let policy = self.policy()?;
         check_saved_queries(&policy, [policy.role(self.caller.role.as_deref())?])?;
-        runtime::block_on(self.on_stdio(policy))??;
+        match &self.http {
+            Some(address) => runtime::block_on_pool(self.on_http(address, policy))??,
+            None => runtime::block_on(self.on_stdio(policy))??,
+        }
         Ok(Verdict::Yes)
     }
 
@@ -42,5 +56,38 @@ impl Serve {
         let served = mcp::stdio::serve(principal, runtime::interrupted()).await;
         gateway.close().await;
         served
+    }
+
+    async fn on_http(&self, address: &str, policy: Policy) -> anyhow::Result<()> {
+        let address = address.parse::<u16>().map_or_else(|_| address.to_owned(), |port| format!("127.0.0.1:{port}"));
+        let listener = TcpListener::bind(&address).await.with_context(|| format!("cannot listen on {address}"))?;
+        let on_loopback = listener.local_addr()?.ip().is_loopback();
+        ensure!(on_loopback || !self.no_auth, "--no-auth is accepted on loopback only, and {address} is not");
+        let guest = self.guest(&policy)?;
+        mcp::http::serve(listener, policy, guest, runtime::interrupted()).await
+    }
+
+    fn guest(&self, policy: &Policy) -> anyhow::Result<Guest> {
+        let service = policy.service()?;
+        if !service.principals.is_empty() || service.oauth.is_some() {
+            ensure!(
+                !self.no_auth && self.caller == Caller::default(),
+                "the policy's [principals] or [oauth] say who calls, so --no-auth, --role and --attribute do not apply"
+            );
+            return Ok(Guest::Nobody);
+        }
+        let caller = self.caller.clone();
+        caller.identity(policy)?;
+        let token = if self.no_auth { None } else { Some(new_token()?) };
+        if let Some(token) = &token {
+            // Not through the log, which may be switched off or collected.
+            writeln!(
+                io::stderr(),
+                "The policy names no principal. Until the server stops, its bearer token is {token}"
+            )?;
+        }
+        let name = if self.no_auth { "anonymous" } else { "token" };
+        let identity = move |policy: &Policy| Ok(Identity { name: name.to_owned(), ..caller.identity(policy)? });
+        Ok(Guest::Admitted { token: token.as_deref().map(TokenHash::of), identity: Box::new(identity) })
     }
 }

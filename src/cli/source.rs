@@ -13,8 +13,9 @@ use tokio_util::sync::CancellationToken;
 use super::{demo, runtime};
 use crate::catalog::Catalog;
 use crate::engine::{self, Call};
-use crate::gateway::{Gateway, Identity, Principal};
+use crate::gateway::{Gateway, Principal};
 use crate::guard::{Value, Values};
+use crate::policy::service::Identity;
 use crate::policy::{Access, Policy};
 use crate::refusal::Refusal;
 
@@ -76,7 +77,7 @@ impl Source {
     }
 }
 
-#[derive(Debug, Args)]
+#[derive(Debug, Clone, Default, PartialEq, Args)]
 pub struct Caller {
     /// The role to act as, where the policy has several
     #[arg(long, value_name = "NAME")]

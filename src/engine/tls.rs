@@ -102,8 +102,7 @@ impl Tls<'_> {
     pub fn identity(&self) -> Result<Option<Identity>, String> {
         let Some(certificate) = &self.files.certificate else { return Ok(None) };
         let key_path = self.files.key.as_ref().unwrap_or(certificate);
-        let key = PrivateKeyDer::from_pem_slice(&read_pem(key_path)?)
-            .map_err(|_| format!("{} holds no unencrypted private key in PEM form", key_path.display()))?;
+        let key = read_key(key_path)?;
         Ok(Some((read_certificates(certificate)?, key)))
     }
 
@@ -140,7 +139,12 @@ pub(super) fn read_pem(path: &Path) -> Result<Vec<u8>, String> {
     Ok(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes).to_vec())
 }
 
-fn read_certificates(path: &Path) -> Result<Vec<CertificateDer<'static>>, String> {
+pub fn read_key(path: &Path) -> Result<PrivateKeyDer<'static>, String> {
+    PrivateKeyDer::from_pem_slice(&read_pem(path)?)
+        .map_err(|_| format!("{} holds no unencrypted private key in PEM form", path.display()))
+}
+
+pub fn read_certificates(path: &Path) -> Result<Vec<CertificateDer<'static>>, String> {
     let certificates: Result<Vec<_>, _> = CertificateDer::pem_slice_iter(&read_pem(path)?).collect();
     let certificates = certificates.ok().filter(|certificates| !certificates.is_empty());
     certificates.ok_or_else(|| format!("{} holds no certificate in PEM form", path.display()))

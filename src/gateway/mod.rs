@@ -7,6 +7,7 @@ pub mod arguments;
 mod database;
 mod door;
 mod principal;
+mod readiness;
 mod schema_cache;
 pub mod tools;
 mod visit;
@@ -17,10 +18,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use database::Database;
-pub use principal::{Identity, Principal, ToolCall};
+pub use principal::{Principal, ToolCall};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
-pub use visit::Visit;
+pub use visit::{Approved, Turn, Visit};
 
 use crate::audit;
 use crate::limits::Limiter;
@@ -31,10 +32,12 @@ const STOPPING_TIME: Duration = Duration::from_secs(5);
 
 pub struct Gateway {
     policy: Policy,
+    settings: Settings,
     databases: BTreeMap<String, Arc<Database>>,
     log: Arc<audit::Log>,
     limiter: Arc<Limiter>,
     work: Work,
+    last_probe: readiness::LastProbe,
 }
 
 /// Everything in progress that may be using a database.
@@ -47,12 +50,39 @@ struct Work {
 impl Gateway {
     /// Serves the databases that `settings` has. It opens the audit log, and no connection yet.
     pub fn open(policy: Policy, settings: Settings) -> io::Result<Arc<Self>> {
-        let work = Work::default();
-        let log = Arc::new(audit::Log::open(&settings.audit)?);
-        let limiter = Arc::new(Limiter::in_folder(&settings.audit.path));
-        let open = |(name, settings): (String, _)| (name.clone(), Database::open(name, settings, work.clone()));
-        let databases = settings.engines.into_iter().map(open).collect();
-        Ok(Arc::new(Self { policy, databases, log, limiter, work }))
+        Self::new(policy, settings, None)
+    }
+
+    /// A gateway under a new policy, which shares with this one all whose settings are the same. Calls in progress end
+    /// under the old policy, and closing either closes both.
+    pub fn reopen(&self, policy: Policy, settings: Settings) -> io::Result<Arc<Self>> {
+        Self::new(policy, settings, Some(self))
+    }
+
+    fn new(policy: Policy, settings: Settings, previous: Option<&Self>) -> io::Result<Arc<Self>> {
+        let work = previous.map(|previous| previous.work.clone()).unwrap_or_default();
+        let same_log = previous.filter(|previous| previous.settings.audit == settings.audit);
+        let log = match same_log {
+            Some(previous) => Arc::clone(&previous.log),
+            None => Arc::new(audit::Log::open(&settings.audit)?),
+        };
+        let limiter = match same_log.filter(|previous| previous.settings.shared_limits == settings.shared_limits) {
+            Some(previous) => Arc::clone(&previous.limiter),
+            None => Arc::new(match &settings.shared_limits {
+                Some(url) => Limiter::shared(url.clone()),
+                None => Limiter::in_folder(&settings.audit.path),
+            }),
+        };
+        let databases = settings.engines.iter().map(|(name, settings)| {
+            let kept =
+                previous.and_then(|previous| previous.databases.get(name)).filter(|kept| kept.settings == *settings);
+            (
+                name.clone(),
+                kept.cloned().unwrap_or_else(|| Database::open(name.clone(), settings.clone(), work.clone())),
+            )
+        });
+        let databases = databases.collect();
+        Ok(Arc::new(Self { policy, settings, databases, log, limiter, work, last_probe: Default::default() }))
     }
 
     pub fn policy(&self) -> &Policy {
@@ -66,6 +96,7 @@ impl Gateway {
         if tokio::time::timeout(STOPPING_TIME, self.work.tasks.wait()).await.is_err() {
             tracing::warn!(calls = self.work.tasks.len(), "some calls did not stop in time");
         }
+        self.limiter.settle().await;
         self.log.sync();
     }
 }

@@ -13,21 +13,11 @@ use super::visit::Visit;
 use crate::audit::{self, Outcome};
 use crate::dialect::Dialect;
 use crate::engine::Call;
-use crate::guard::{self, Values};
+use crate::guard;
 use crate::limits::{Limits, Ticket};
-use crate::policy::Role;
+use crate::policy::service::Identity;
 use crate::refusal::{Code, Refusal, excerpt};
 use crate::reply::{Reply, refusal_text};
-
-/// Who is calling.
-#[derive(Debug, Clone)]
-pub struct Identity {
-    /// In the audit log.
-    pub name: String,
-    pub role: Arc<Role>,
-    /// For row filters.
-    pub attributes: Values,
-}
 
 pub struct Principal {
     gateway: Arc<Gateway>,
@@ -48,10 +38,18 @@ pub struct ToolCall<'a> {
 
 impl Principal {
     pub fn new(gateway: &Arc<Gateway>, identity: Identity) -> Arc<Self> {
-        let served =
-            identity.role.databases.iter().filter_map(|(name, access)| {
-                Some(Door::new(Arc::clone(access), Arc::clone(gateway.databases.get(name)?)))
-            });
+        Self::leaving(0, gateway, identity)
+    }
+
+    /// One who never holds all of a database's connections, so that its slow queries cannot starve the others.
+    pub fn among_others(gateway: &Arc<Gateway>, identity: Identity) -> Arc<Self> {
+        Self::leaving(1, gateway, identity)
+    }
+
+    fn leaving(spare_connections: usize, gateway: &Arc<Gateway>, identity: Identity) -> Arc<Self> {
+        let served = identity.role.databases.iter().filter_map(|(name, access)| {
+            Some(Door::new(Arc::clone(access), Arc::clone(gateway.databases.get(name)?), spare_connections))
+        });
         let doors: Vec<_> = served.collect();
         let databases: Vec<_> = doors.iter().map(|door| door.database.name.as_str()).collect();
         let tools = tools::offered(&identity.role, &databases);

@@ -3,6 +3,8 @@
 use std::sync::Arc;
 use std::time::Instant;
 
+use tokio::sync::SemaphorePermit;
+
 use super::Principal;
 use super::door::Door;
 use crate::audit::Outcome;
@@ -24,6 +26,12 @@ pub struct Visit<'a> {
     reloaded: bool,
 }
 
+/// The right to use one of the database's connections.
+pub struct Turn<'a> {
+    pub permit: Permit,
+    _share: Option<SemaphorePermit<'a>>,
+}
+
 /// A query, with the grant that it was approved under.
 pub struct Approved {
     pub query: Arc<ApprovedQuery>,
@@ -43,13 +51,12 @@ impl<'a> Visit<'a> {
 
     /// One page of a query's result, under every limit.
     pub async fn query(&mut self, sql: &str, parameters: &Values, wanted: Page) -> Result<Reply, Refusal> {
-        self.door()?;
-        let permit = self.permit(wanted.rows).await?;
-        let page = Page { rows: permit.rows(), ..wanted };
+        let turn = self.turn(wanted.rows).await?;
+        let page = Page { rows: turn.permit.rows(), ..wanted };
         let caps = Caps { rows: page.rows, ..self.limits().into() };
         let (approved, rows) = loop {
             let approved = self.approve(sql, parameters, page).await?;
-            match self.run(&approved, caps, &permit).await {
+            match self.run(&approved, caps, &turn).await {
                 Ok(rows) => break (approved, rows),
                 Err(refusal) if self.schema_changed(&refusal).await? => {}
                 Err(refusal) => return Err(refusal),
@@ -59,17 +66,20 @@ impl<'a> Visit<'a> {
             database: self.database_label(),
             offset: page.offset,
             ordered: approved.query.is_ordered(),
-            budget_is_short: permit.is_short(),
+            budget_is_short: turn.permit.is_short(),
             warnings: &[],
         })?;
-        permit.spend(reply.rows);
+        turn.permit.spend(reply.rows);
         Ok(reply)
     }
 
     /// A turn at the database, with up to `rows` rows of the hourly budget. Drop one before asking for the next.
-    pub async fn permit(&mut self, rows: u64) -> Result<Permit, Refusal> {
-        let permit = self.call.cancel.run_until_cancelled(self.ticket.permit(rows, self.call.deadline)).await;
-        permit.unwrap_or_else(|| Err(Refusal::cancelled()))
+    pub async fn turn(&mut self, rows: u64) -> Result<Turn<'a>, Refusal> {
+        let (door, deadline) = (self.door()?, self.call.deadline);
+        let turn = async {
+            Ok(Turn { permit: self.ticket.permit(rows, deadline).await?, _share: door.take_share(deadline).await? })
+        };
+        self.call.cancel.run_until_cancelled(turn).await.unwrap_or_else(|| Err(Refusal::cancelled()))
     }
 
     pub async fn approve(&mut self, sql: &str, parameters: &Values, page: Page) -> Result<Approved, Refusal> {
@@ -81,7 +91,7 @@ impl<'a> Visit<'a> {
     }
 
     /// Sends the query, and notes that in the audit record.
-    pub async fn run(&mut self, approved: &Approved, caps: Caps, _turn: &Permit) -> Result<RowWriter, Refusal> {
+    pub async fn run(&mut self, approved: &Approved, caps: Caps, _turn: &Turn<'_>) -> Result<RowWriter, Refusal> {
         let Approved { query, grant } = approved;
         let door = self.door()?;
         self.outcome.sends(query, grant.catalog());
@@ -103,7 +113,15 @@ impl<'a> Visit<'a> {
         }
         let door = self.door()?;
         let loaded = door.database.schema.current(&self.call).await?;
-        let grant = door.grant(&loaded.catalog, &self.principal.identity().attributes)?;
+        let attributes = &self.principal.identity().attributes;
+        let grant = match door.grant(&loaded.catalog, attributes) {
+            Ok(grant) => grant,
+            // A rule may name what is newer than the catalog.
+            Err(closed) => {
+                let reloaded = door.database.schema.as_of(self.arrived, &self.call).await.ok_or(closed)?;
+                door.grant(&reloaded.catalog, attributes)?
+            }
+        };
         Ok(Arc::clone(self.grant.insert(grant)))
     }
 

@@ -11,6 +11,7 @@ use tokio::sync::{Notify, OwnedSemaphorePermit, Semaphore};
 
 use super::Limits;
 use super::ledger::{Change, Verdict};
+use super::shared::{SharedStore, SharedUrl};
 use super::store::{Entry, Store};
 use crate::refusal::{Code, Refusal};
 
@@ -58,6 +59,25 @@ impl Limiter {
     /// Shares budgets with every process on this audit folder. Touches no file until the first call.
     pub fn in_folder(audit_folder: &Path) -> Self {
         Self { store: Store::Folder(audit_folder.join("budgets")), accounts: Mutex::default() }
+    }
+
+    /// Shares budgets with every process on this Redis or Valkey. Opens no connection until the first call.
+    pub fn shared(url: SharedUrl) -> Self {
+        Self { store: Store::Shared(SharedStore::new(url)), accounts: Mutex::default() }
+    }
+
+    pub async fn is_up(&self) -> bool {
+        match &self.store {
+            Store::Folder(_) => true,
+            Store::Shared(store) => store.is_up().await,
+        }
+    }
+
+    /// Waits until the rows that were set aside and not spent are back in the store. Call it before the process ends.
+    pub async fn settle(&self) {
+        if let Store::Shared(store) = &self.store {
+            store.settle().await;
+        }
     }
 
     /// Counts one call of any tool, and never waits for a turn.
@@ -122,10 +142,9 @@ impl Ticket {
         if let Some(permit) = self.ready.take().filter(|permit| permit.wanted == rows) {
             return Ok(permit);
         }
-        tokio::time::timeout_at(deadline.into(), self.wait_for_permit(rows)).await.unwrap_or_else(|_| {
-            Err(Refusal::new(Code::Timeout, "the time ran out while the call waited for your earlier ones")
-                .hint("Send fewer queries at once."))
-        })
+        tokio::time::timeout_at(deadline.into(), self.wait_for_permit(rows))
+            .await
+            .unwrap_or_else(|_| Err(out_of_turn()))
     }
 
     async fn wait_for_permit(&self, wanted: u64) -> Result<Permit, Refusal> {
@@ -184,6 +203,11 @@ impl Drop for Permit {
             self.account.released.notify_waiters();
         }
     }
+}
+
+pub fn out_of_turn() -> Refusal {
+    Refusal::new(Code::Timeout, "the time ran out while the call waited for your earlier ones")
+        .hint("Send fewer queries at once.")
 }
 
 fn turns_for(max_concurrent: usize) -> (usize, Arc<Semaphore>) {

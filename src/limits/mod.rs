@@ -2,11 +2,13 @@
 
 mod ledger;
 mod limiter;
+mod shared;
 mod store;
 
 use std::time::Duration;
 
-pub use limiter::{Limiter, Permit, Ticket};
+pub use limiter::{Limiter, Permit, Ticket, out_of_turn};
+pub use shared::SharedUrl;
 
 /// The limits of one role.
 #[derive(Debug, Clone, PartialEq, Eq)]

@@ -3,12 +3,14 @@
 use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::{Duration, Instant, SystemTime};
 
 use parking_lot::Mutex;
 use sha2::{Digest, Sha256};
 
 use super::ledger::{Change, Ledger, Verdict};
+use super::shared::{SharedLedger, SharedStore};
 use crate::refusal::{Code, Refusal};
 use crate::shared_file;
 
@@ -19,12 +21,14 @@ const REOPEN_AFTER: Duration = Duration::from_secs(1);
 #[derive(Debug)]
 pub enum Store {
     Folder(PathBuf),
+    Shared(Arc<SharedStore>),
 }
 
 /// The place of one principal's ledger.
 #[derive(Debug)]
 pub enum Entry {
     File(LedgerFile),
+    Shared(Arc<SharedLedger>),
 }
 
 impl Store {
@@ -32,6 +36,7 @@ impl Store {
         let name = hex::encode(&Sha256::digest(principal)[..16]);
         match self {
             Self::Folder(folder) => Entry::File(LedgerFile { path: folder.join(name), open: Mutex::default() }),
+            Self::Shared(store) => Entry::Shared(store.ledger(&name)),
         }
     }
 }
@@ -40,6 +45,7 @@ impl Entry {
     pub async fn apply(&self, change: Change) -> Result<Verdict, Refusal> {
         match self {
             Self::File(file) => file.apply(change),
+            Self::Shared(ledger) => ledger.apply(change).await,
         }
     }
 
@@ -47,6 +53,7 @@ impl Entry {
     pub fn apply_unawaited(&self, change: Change) {
         match self {
             Self::File(file) => drop(file.apply(change)),
+            Self::Shared(ledger) => ledger.give_back(change),
         }
     }
 }

@@ -1,9 +1,13 @@
 //! The Model Context Protocol, on rmcp. It only translates: the gateway decides everything.
 
+pub mod http;
 pub mod stdio;
 
 use std::sync::Arc;
+use std::time::Instant;
 
+use axum::http::header::USER_AGENT;
+use axum::http::request::Parts;
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation, ListToolsResult,
     PaginatedRequestParams, ServerCapabilities, ServerConfig, ToolAnnotations,
@@ -14,18 +18,24 @@ use rmcp::{ErrorData, RoleServer, ServerHandler};
 use crate::gateway::arguments::{Arguments, input_schema};
 use crate::gateway::tools::Tool;
 use crate::gateway::{Principal, ToolCall};
-use crate::refusal::Code;
-use crate::reply::refusal_text;
+use crate::refusal::{Code, Refusal};
+use crate::reply::{Reply, refusal_text};
 
 /// The server as one principal sees it.
 #[derive(Clone)]
 struct Server {
     principal: Arc<Principal>,
+    metrics: Option<Arc<http::Metrics>>,
 }
 
 impl Server {
-    fn new(principal: Arc<Principal>) -> Self {
-        Self { principal }
+    async fn measured(&self, call: ToolCall<'_>) -> Result<Reply, Refusal> {
+        let Some(metrics) = &self.metrics else { return self.principal.call(call).await };
+        let (tool, started) = (self.principal.tool(call.tool), Instant::now());
+        metrics.begin_call();
+        let result = self.principal.call(call).await;
+        metrics.end_call(tool.map_or("unknown", |tool| &tool.name), &result, started.elapsed());
+        result
     }
 
     fn instructions(&self) -> String {
@@ -66,14 +76,14 @@ impl ServerHandler for Server {
         request: CallToolRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        let client = context.client_info();
+        let client = client_name(&context);
         let call = ToolCall {
             tool: &request.name,
             arguments: &Arguments(request.arguments.unwrap_or_default()),
-            client: client.as_ref().map(|client| client.name.as_str()),
+            client: client.as_deref(),
             cancel: context.ct,
         };
-        let result = match self.principal.call(call).await {
+        let result = match self.measured(call).await {
             Ok(reply) => CallToolResult::success(vec![ContentBlock::text(reply.text)]),
             // The protocol has an error of its own for a tool that does not exist.
             Err(refusal) if refusal.code == Code::InvalidArguments && self.principal.tool(&request.name).is_none() => {
@@ -83,6 +93,13 @@ impl ServerHandler for Server {
         };
         Ok(result.into())
     }
+}
+
+/// Over HTTP no handshake is remembered, so only the request itself can tell.
+fn client_name(context: &RequestContext<RoleServer>) -> Option<String> {
+    let Some(request) = context.extensions.get::<Parts>() else { return Some(context.client_info()?.name) };
+    let user_agent = || Some(request.headers.get(USER_AGENT)?.to_str().ok()?.to_owned());
+    context.meta.client_info().map(|client| client.name).or_else(user_agent)
 }
 
 fn declaration(tool: &Tool) -> rmcp::model::Tool {

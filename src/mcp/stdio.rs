@@ -23,7 +23,7 @@ pub async fn serve(principal: Arc<Principal>, shutdown: impl Future<Output = ()>
     let closed = CancellationToken::new();
     let transport = Watched { inner: AsyncRwTransport::new_server(input, output), closed: closed.clone() };
     let conversation = async {
-        match Server::new(principal).serve(transport).await {
+        match (Server { principal, metrics: None }).serve(transport).await {
             Ok(service) => Ok(service.waiting().await.map(drop)?),
             Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
             Err(error) => Err(anyhow::Error::from(error).context("the MCP handshake failed")),

@@ -9,6 +9,7 @@ use jiff::SignedDuration;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::service_file::{HttpSection, OAuthSection, PrincipalSection};
 use super::variables::Template;
 use crate::audit::SyncMode;
 use crate::guard::{Value, Values};
@@ -31,6 +32,12 @@ pub struct PolicyFile {
     pub databases: BTreeMap<String, DatabaseSection>,
     /// The roles, by name.
     pub roles: BTreeMap<String, RoleSection>,
+    /// Those who call over HTTP with a bearer token, by their names in the audit log.
+    pub principals: BTreeMap<String, PrincipalSection>,
+    /// Admits HTTP callers with an OAuth access token.
+    pub oauth: Option<OAuthSection>,
+    /// How the HTTP server is reached.
+    pub http: HttpSection,
     /// Saved queries. Each is one more tool, of this name.
     pub queries: BTreeMap<String, QuerySection>,
     /// What `sqlward policy test` checks.
@@ -69,6 +76,8 @@ pub struct LimitsSection {
     rows_per_hour: Option<NonZeroU32>,
     /// How many calls of one principal run at once. More wait their turn.
     max_concurrent: Option<NonZeroU32>,
+    /// A redis:// or rediss:// URL, through which replicas share their budgets. Not for a role.
+    pub shared: Option<Template>,
 }
 
 impl LimitsSection {

@@ -9,6 +9,8 @@ mod queries;
 mod read;
 mod resolve;
 pub mod sensitive;
+pub mod service;
+mod service_file;
 mod settings;
 mod source;
 mod validate;

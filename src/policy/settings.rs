@@ -9,6 +9,7 @@ use super::variables::Template;
 use super::{Access, Policy, Role, names};
 use crate::audit;
 use crate::engine::{self, DatabaseUrl, Password};
+use crate::limits::SharedUrl;
 use crate::mask::{Mask, MaskKey};
 
 const DEFAULT_CONNECTIONS: usize = 8;
@@ -17,6 +18,7 @@ const DEFAULT_CONNECTIONS: usize = 8;
 #[derive(Debug)]
 pub struct Settings {
     pub audit: audit::Settings,
+    pub shared_limits: Option<SharedUrl>,
     /// By the name of the database.
     pub engines: BTreeMap<String, engine::Settings>,
 }
@@ -35,11 +37,12 @@ impl Policy {
         }
         let mut filler = Filler::new(self);
         let audit = filler.audit();
+        let shared_limits = filler.shared_limits();
         let engines = needs_mask_key
             .into_iter()
             .filter_map(|(name, needs_mask_key)| Some((name.to_owned(), filler.engine(name, needs_mask_key)?)))
             .collect();
-        PolicyError::unless(filler.mistakes, Settings { audit, engines })
+        PolicyError::unless(filler.mistakes, Settings { audit, shared_limits, engines })
     }
 
     /// For commands that only read the log.
@@ -78,13 +81,13 @@ fn needs_key(access: &Access) -> bool {
 }
 
 /// Fills in variables, and collects what goes wrong.
-struct Filler<'a> {
+pub(super) struct Filler<'a> {
     policy: &'a Policy,
-    mistakes: Vec<Mistake>,
+    pub mistakes: Vec<Mistake>,
 }
 
 impl<'a> Filler<'a> {
-    fn new(policy: &'a Policy) -> Self {
+    pub fn new(policy: &'a Policy) -> Self {
         Self { policy, mistakes: Vec::new() }
     }
 
@@ -104,6 +107,15 @@ impl<'a> Filler<'a> {
             None => self.state_folder(),
         };
         folder.unwrap_or_default()
+    }
+
+    fn shared_limits(&mut self) -> Option<SharedUrl> {
+        let keys = ["limits", "shared"];
+        let url = SharedUrl::parse(self.filled(&keys, self.policy.file.limits.shared.as_ref()?)?);
+        if url.is_none() {
+            self.report(&keys, "must be a redis:// or rediss:// URL");
+        }
+        url
     }
 
     fn state_folder(&mut self) -> Option<PathBuf> {
@@ -148,7 +160,7 @@ impl<'a> Filler<'a> {
         parsed.map_err(|error| self.mistakes.push(self.policy.source.mistake(keys, error.to_string()))).ok()
     }
 
-    fn path(&mut self, keys: &[&str], template: &Template) -> Option<PathBuf> {
+    pub fn path(&mut self, keys: &[&str], template: &Template) -> Option<PathBuf> {
         let path = self.filled(keys, template)?;
         Some(match path.strip_prefix("~/").zip(dirs::home_dir()) {
             Some((rest, home)) => home.join(rest),
@@ -157,7 +169,7 @@ impl<'a> Filler<'a> {
     }
 
     /// An empty key would protect nothing, and an empty path or URL is never what was meant.
-    fn filled(&mut self, keys: &[&str], template: &Template) -> Option<String> {
+    pub fn filled(&mut self, keys: &[&str], template: &Template) -> Option<String> {
         let text = self.expanded(keys, template)?;
         if text.is_empty() {
             self.report(keys, "is empty");
@@ -170,7 +182,7 @@ impl<'a> Filler<'a> {
         template.expand().map_err(|mistakes| mistakes.iter().for_each(|mistake| self.report(keys, mistake))).ok()
     }
 
-    fn report(&mut self, keys: &[&str], what: &str) {
+    pub fn report(&mut self, keys: &[&str], what: &str) {
         self.mistakes.push(self.policy.source.mistake(keys, format!("{} {what}", keys.join("."))));
     }
 }

@@ -17,6 +17,9 @@ pub fn validate(reading: &Reading, source: &Source) -> Vec<Mistake> {
     validator.templates();
     validator.databases();
     validator.roles();
+    if reading.left_out.is_empty() {
+        validator.mistakes.extend(super::service_file::mistakes(&reading.file, source));
+    }
     validator.queries();
     validator.tests();
     validator.mistakes
