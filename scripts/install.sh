@@ -91,6 +91,13 @@ find_node() {
   dirname "$program"
 }
 
+# Valkey and Redis speak the same protocol, and older Debians have only Redis.
+find_valkey() {
+  command -v valkey-server || command -v redis-server || from_conda valkey-server valkey valkey-server ||
+    { from_debian redis-server && command -v redis-server; } ||
+    complain "Valkey is missing and could not be installed. Put valkey-server or micromamba on the PATH."
+}
+
 find_shellcheck() {
   command -v shellcheck || from_conda shellcheck shellcheck shellcheck ||
     { from_debian shellcheck && command -v shellcheck; } ||

@@ -4,9 +4,10 @@ mod client;
 
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
+use std::process::Command;
 use std::{env, fs};
 
-use anyhow::Context;
+use anyhow::{Context, ensure};
 use client::Client;
 use serde_json::{Value, json};
 
@@ -39,6 +40,7 @@ pub fn run() -> anyhow::Result<Verdict> {
         writeln!(out, "  {line}")?;
     }
 
+    let started = jiff::Timestamp::now();
     let mut client = Client::start(&program, &["serve", "--demo"])?;
     writeln!(out, "\n# The assistant looks around.\n> list_tables\n{}", client.call("list_tables", json!({}))?)?;
     for (point, sql) in QUERIES {
@@ -48,6 +50,11 @@ pub fn run() -> anyhow::Result<Verdict> {
     client.finish()?;
 
     writeln!(out, "\n# Every call is in the audit log, in {}.", policy.with_file_name("audit").display())?;
+    for (shown, flags) in [("log", &["--since", &started.to_string()][..]), ("verify", &[])] {
+        writeln!(out, "$ sqlward audit {shown} --demo")?;
+        let status = Command::new(&program).args(["audit", shown, "--demo"]).args(flags).status()?;
+        ensure!(status.success(), "sqlward audit {shown} failed");
+    }
 
     let configuration = json!({ "mcpServers": { "sqlward": { "command": program, "args": ["serve", "--demo"] } } });
     writeln!(out, "\n# To try it with your assistant, paste this into its MCP configuration.\n{configuration:#}")?;

@@ -9,7 +9,7 @@ use tokio_rustls::TlsAcceptor;
 use super::Metrics;
 use super::callers::Callers;
 use super::origin::Allowed;
-use crate::engine::tls::{read_certificates, read_key};
+use crate::engine::tls::{crypto_provider, read_certificates, read_key};
 use crate::gateway::Gateway;
 use crate::policy::service::{Certificate, Identity, Service, TokenHash};
 use crate::policy::{Policy, Role};
@@ -69,7 +69,8 @@ impl Site {
 fn acceptor(certificate: &Certificate) -> anyhow::Result<TlsAcceptor> {
     let chain = read_certificates(&certificate.chain).map_err(|error| anyhow!("tls_cert: {error}"))?;
     let key = read_key(&certificate.key).map_err(|error| anyhow!("tls_key: {error}"))?;
-    let config = ServerConfig::builder().with_no_client_auth().with_single_cert(chain, key);
+    let builder = ServerConfig::builder_with_provider(crypto_provider().into()).with_safe_default_protocol_versions()?;
+    let config = builder.with_no_client_auth().with_single_cert(chain, key);
     Ok(Arc::new(config.context("tls_cert and tls_key cannot be used together")?).into())
 }
 

@@ -1,0 +1,121 @@
+//! `list_tables` and `describe_table`.
+
+use serde_json::{Value, json};
+
+use super::EVERYTHING;
+use crate::support::{Client, Database, Deployment, Dialect, on_engines, shop};
+
+fn names(list: &Value) -> Vec<String> {
+    list.as_array().unwrap().iter().map(|item| item["name"].as_str().unwrap().to_owned()).collect()
+}
+
+fn describe(client: &mut Client, table: &str) -> Value {
+    client.call("describe_table", json!({"table_name": table})).body
+}
+
+fn a_table_shows_its_columns_keys_and_indexes(dialect: Dialect) {
+    let shop = shop(dialect);
+    let deployment = Deployment::on(&shop, EVERYTHING);
+    let mut client = deployment.serve(&[]);
+    let orders = describe(&mut client, "orders");
+    assert_eq!([&orders["columns"][0]["primary_key"], &orders["columns"][1]["nullable"]], [true, true]);
+    assert_eq!(orders["foreign_keys"], json!([{"columns": ["user_id"], "table": "users", "table_columns": ["id"]}]));
+    let referenced_by = json!([{"columns": ["id"], "table": "order_items", "table_columns": ["order_id"]}]);
+    assert_eq!(orders["referenced_by"], referenced_by);
+    let by_time = json!({"name": "orders_by_time", "columns": ["created_at"]});
+    assert!(orders["indexes"].as_array().unwrap().contains(&by_time), "{orders}");
+    assert_eq!(describe(&mut client, "categories")["kind"], "view");
+    for spelling in ["ORDERS", "\"orders\"", "`orders`"] {
+        assert_eq!(describe(&mut client, spelling)["table"], "orders");
+    }
+    assert_eq!(describe(&mut client, "ordres")["error"]["hint"], "Did you mean orders?");
+}
+
+fn nothing_protected_is_named(dialect: Dialect) {
+    let shop = shop(dialect);
+    shop.execute("CREATE INDEX by_password_hash ON users (name, password_hash); CREATE INDEX by_email ON users (email)");
+    if !dialect.is_mysql_family() {
+        shop.execute("CREATE INDEX a ON users (lower(password_hash)); CREATE INDEX b ON users (id) WHERE password_hash > ''");
+    }
+    let rules = "allow = ['users', 'orders']\nhide = ['users.password_hash', 'users.referrer_id']\n\
+                 mask = { 'users.email' = 'email', 'users.born' = 'year' }\nfilter = { orders = 'tenant_id = 1' }";
+    let deployment = Deployment::on(&shop, rules);
+    let mut client = deployment.serve(&[]);
+    assert_eq!(names(&client.call("list_tables", json!({})).body["tables"]), ["orders", "users"]);
+    assert_eq!(client.call("list_tables", json!({"search": "password"})).body["tables"], json!([]));
+
+    let (users, orders) = (describe(&mut client, "users"), describe(&mut client, "orders"));
+    assert_eq!(users["columns"][2], json!({"name": "email", "type": "text", "nullable": true, "mask": "email"}));
+    assert_eq!(users["columns"][4], json!({"name": "born", "type": "integer", "nullable": true, "mask": "year"}));
+    assert_eq!(users["referenced_by"][0]["table"], "orders");
+    for word in ["password", "referrer", "by_email", "order_items", "approximate_rows"] {
+        assert!(!format!("{users}{orders}").contains(word), "{word}: {users}{orders}");
+    }
+    let denied = describe(&mut client, "api_keys").to_string();
+    assert_eq!(denied, describe(&mut client, "api_kexs").to_string().replace("api_kexs", "api_keys"));
+}
+
+fn comments_and_enum_values_are_shown(dialect: Dialect) {
+    let script = match dialect {
+        Dialect::Postgres => {
+            "CREATE TYPE mood AS ENUM ('sad', 'glad'); CREATE TABLE diary (felt mood, kept mood);
+             COMMENT ON TABLE diary IS 'One row a day'; COMMENT ON COLUMN diary.felt IS 'At noon'"
+        }
+        _ => "CREATE TABLE diary (felt enum('sad', 'glad') COMMENT 'At noon', kept enum('sad')) COMMENT 'One row a day'",
+    };
+    let database = Database::with(dialect, script);
+    let deployment = Deployment::on(&database, "allow = ['*']\nmask = { 'diary.kept' = 'null' }");
+    let mut client = deployment.serve(&[]);
+    assert_eq!(client.call("list_tables", json!({"search": "day"})).body["tables"][0]["comment"], "One row a day");
+    let columns = describe(&mut client, "diary")["columns"].take();
+    assert_eq!((&columns[0]["comment"], &columns[0]["enum_values"]), (&json!("At noon"), &json!(["sad", "glad"])));
+    assert!(!columns[1].to_string().contains("sad"), "{columns}");
+}
+
+fn partitions_fold_into_their_parent_and_a_view_keeps_its_comments(dialect: Dialect) {
+    let partitions: String =
+        (0..500).map(|n| format!("CREATE TABLE events_{n} PARTITION OF events FOR VALUES IN ({n});")).collect();
+    let database = Database::with(
+        dialect,
+        &format!(
+            "CREATE TABLE events (day integer) PARTITION BY LIST (day); {partitions}
+             CREATE VIEW days AS SELECT DISTINCT day FROM events;
+             COMMENT ON VIEW days IS 'With events'; COMMENT ON COLUMN days.day IS 'From 0'"
+        ),
+    );
+    let deployment = Deployment::on(&database, EVERYTHING);
+    let mut client = deployment.serve(&[]);
+    let tables = json!([{"name": "days", "kind": "view", "comment": "With events"}, {"name": "events", "kind": "table"}]);
+    assert_eq!(client.call("list_tables", json!({})).body["tables"], tables);
+    assert_eq!(describe(&mut client, "days")["columns"][0]["comment"], "From 0");
+}
+
+on_engines!(a_table_shows_its_columns_keys_and_indexes, nothing_protected_is_named);
+on_engines!(comments_and_enum_values_are_shown: postgres, mysql, mariadb);
+on_engines!(partitions_fold_into_their_parent_and_a_view_keeps_its_comments: postgres);
+
+#[test]
+fn long_lists_come_in_pages_under_the_byte_cap() {
+    let numbered = |stem: &str| (100..220).map(|number| format!("{stem}{number}")).collect::<Vec<_>>();
+    let mut script: String = numbered("t").iter().map(|table| format!("CREATE TABLE {table} (id integer);")).collect();
+    script += &format!("CREATE TABLE wide ({})", numbered("c").join(", "));
+    let database = Database::with(Dialect::Sqlite, &script);
+    let deployment = Deployment::on(&database, "allow = ['*']\n[roles.tester.limits]\nmax_bytes = 1000");
+    let mut client = deployment.serve(&[]);
+    for (tool, mut arguments, field, expected) in [
+        ("list_tables", json!({"search": "id"}), "tables", numbered("t")),
+        ("describe_table", json!({"table_name": "wide"}), "columns", numbered("c")),
+    ] {
+        let mut found = Vec::new();
+        loop {
+            let page = client.call(tool, arguments.clone());
+            assert!(page.text.len() <= 1000);
+            found.extend(names(&page.body[field]));
+            arguments["offset"] = page.body["next_offset"].clone();
+            if page.body["truncated"] != true {
+                break;
+            }
+        }
+        assert_eq!(found, expected);
+    }
+}
