@@ -41,14 +41,16 @@ fn main() {
              INSERT INTO orders SELECT n, n % {TENANTS}, 'order ' || n FROM generate_series(0, {ROWS}) n; ANALYZE"
         ),
     );
-    let principals: String = (0..CLIENTS).map(|client| principal(&format!("c{client}"), "tester", client % TENANTS)).collect();
+    let principals: String =
+        (0..CLIENTS).map(|client| principal(&format!("c{client}"), "tester", client % TENANTS)).collect();
     let rules = format!("allow = ['orders']\nfilter = {{ orders = 'tenant_id = :tenant' }}\n{principals}");
     let deployment = Deployment::on(&database, &rules);
     let service = &Service::start(&deployment, &[]);
 
     let started = Instant::now();
     let (tallies, memory) = thread::scope(|scope| {
-        let clients: Vec<_> = (0..CLIENTS).map(|client| scope.spawn(move || call(service, client, started + length))).collect();
+        let clients: Vec<_> =
+            (0..CLIENTS).map(|client| scope.spawn(move || call(service, client, started + length))).collect();
         scope.spawn(|| disturb(&deployment, started, length));
         let memory = watch_memory(service, started + length);
         (clients.into_iter().map(|client| client.join().unwrap()).collect(), memory)
@@ -100,7 +102,8 @@ fn disturb(deployment: &Deployment, started: Instant, length: Duration) {
         } else {
             // A change of its settings replaces the database's pool too.
             let connections = format!("[databases.shop]\nmax_connections = {}", 8 + tenth / 3);
-            deployment.write("sqlward.toml", format!("# {tenth}\n{}", policy.replacen("[databases.shop]", &connections, 1)));
+            deployment
+                .write("sqlward.toml", format!("# {tenth}\n{}", policy.replacen("[databases.shop]", &connections, 1)));
         }
     }
 }

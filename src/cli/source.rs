@@ -89,7 +89,7 @@ pub struct Caller {
     pub database: Option<String>,
 }
 
-#[derive(Debug, Args)]
+#[derive(Debug, Clone, Default, PartialEq, Args)]
 pub struct Attributes {
     /// A value for the role's row filters; may be repeated
     #[arg(long = "attribute", value_name = "NAME=VALUE", value_parser = attribute)]

@@ -69,7 +69,8 @@ impl Site {
 fn acceptor(certificate: &Certificate) -> anyhow::Result<TlsAcceptor> {
     let chain = read_certificates(&certificate.chain).map_err(|error| anyhow!("tls_cert: {error}"))?;
     let key = read_key(&certificate.key).map_err(|error| anyhow!("tls_key: {error}"))?;
-    let builder = ServerConfig::builder_with_provider(crypto_provider().into()).with_safe_default_protocol_versions()?;
+    let builder =
+        ServerConfig::builder_with_provider(crypto_provider().into()).with_safe_default_protocol_versions()?;
     let config = builder.with_no_client_auth().with_single_cert(chain, key);
     Ok(Arc::new(config.context("tls_cert and tls_key cannot be used together")?).into())
 }

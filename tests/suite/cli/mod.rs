@@ -11,7 +11,8 @@ fn the_demo_needs_no_set_up_and_can_be_run_again() {
     let deployment = Deployment::empty();
     deployment.run(&["demo"]).expect_status(0);
     let tour = deployment.run(&["demo"]).expect_status(0).stdout;
-    for shown in ["Bob Smith", "***@example.com", "Did you mean email?", "not_a_query", "denied api_keys", "mcpServers"] {
+    for shown in ["Bob Smith", "***@example.com", "Did you mean email?", "not_a_query", "denied api_keys", "mcpServers"]
+    {
         assert!(tour.contains(shown), "{shown}: {tour}");
     }
     assert!(!tour.contains("not-a-real") && tour.matches("denied api_keys").count() == 1, "{tour}");
@@ -97,11 +98,13 @@ fn a_bare_url_hides_credentials_says_so_and_is_audited() {
 #[test]
 fn relative_paths_start_at_the_policy_and_on_the_command_line_at_the_folder() {
     let (shop, deployment) = (shop(Dialect::Sqlite), Deployment::empty());
-    let policy = "[audit]\npath = 'log'\n[databases.a]\nurl = 'sqlite://data/shop.db'\n[roles.r.databases.a]\nallow = ['*']";
+    let policy =
+        "[audit]\npath = 'log'\n[databases.a]\nurl = 'sqlite://data/shop.db'\n[roles.r.databases.a]\nallow = ['*']";
     deployment.write("my project/sqlward.toml", policy);
     deployment.write("my project/data/shop.db", std::fs::read(shop.path()).unwrap());
     for source in [["--policy", "my project/sqlward.toml"], ["--url", "my project/data/shop.db"]] {
-        let output = deployment.run(&[&["query", "--format", "csv"], &source[..], &["SELECT count(*) n FROM users"]].concat());
+        let output =
+            deployment.run(&[&["query", "--format", "csv"], &source[..], &["SELECT count(*) n FROM users"]].concat());
         assert_eq!(output.expect_status(0).stdout, "n\n5\n");
     }
     assert!(deployment.path("my project/log").is_dir());

@@ -33,9 +33,13 @@ fn a_table_shows_its_columns_keys_and_indexes(dialect: Dialect) {
 
 fn nothing_protected_is_named(dialect: Dialect) {
     let shop = shop(dialect);
-    shop.execute("CREATE INDEX by_password_hash ON users (name, password_hash); CREATE INDEX by_email ON users (email)");
+    shop.execute(
+        "CREATE INDEX by_password_hash ON users (name, password_hash); CREATE INDEX by_email ON users (email)",
+    );
     if !dialect.is_mysql_family() {
-        shop.execute("CREATE INDEX a ON users (lower(password_hash)); CREATE INDEX b ON users (id) WHERE password_hash > ''");
+        shop.execute(
+            "CREATE INDEX a ON users (lower(password_hash)); CREATE INDEX b ON users (id) WHERE password_hash > ''",
+        );
     }
     let rules = "allow = ['users', 'orders']\nhide = ['users.password_hash', 'users.referrer_id']\n\
                  mask = { 'users.email' = 'email', 'users.born' = 'year' }\nfilter = { orders = 'tenant_id = 1' }";
@@ -61,7 +65,9 @@ fn comments_and_enum_values_are_shown(dialect: Dialect) {
             "CREATE TYPE mood AS ENUM ('sad', 'glad'); CREATE TABLE diary (felt mood, kept mood);
              COMMENT ON TABLE diary IS 'One row a day'; COMMENT ON COLUMN diary.felt IS 'At noon'"
         }
-        _ => "CREATE TABLE diary (felt enum('sad', 'glad') COMMENT 'At noon', kept enum('sad')) COMMENT 'One row a day'",
+        _ => {
+            "CREATE TABLE diary (felt enum('sad', 'glad') COMMENT 'At noon', kept enum('sad')) COMMENT 'One row a day'"
+        }
     };
     let database = Database::with(dialect, script);
     let deployment = Deployment::on(&database, "allow = ['*']\nmask = { 'diary.kept' = 'null' }");
@@ -85,7 +91,8 @@ fn partitions_fold_into_their_parent_and_a_view_keeps_its_comments(dialect: Dial
     );
     let deployment = Deployment::on(&database, EVERYTHING);
     let mut client = deployment.serve(&[]);
-    let tables = json!([{"name": "days", "kind": "view", "comment": "With events"}, {"name": "events", "kind": "table"}]);
+    let tables =
+        json!([{"name": "days", "kind": "view", "comment": "With events"}, {"name": "events", "kind": "table"}]);
     assert_eq!(client.call("list_tables", json!({})).body["tables"], tables);
     assert_eq!(describe(&mut client, "days")["columns"][0]["comment"], "From 0");
 }

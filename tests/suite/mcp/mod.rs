@@ -19,13 +19,19 @@ const ENDLESS: &str = "SELECT sum(a.id * b.id % (c.id + d.id + e.id + f.id + g.i
 
 /// The audit records of one kind, oldest first.
 fn records(deployment: &Deployment, event: &str) -> Vec<Value> {
-    let mut files: Vec<_> = std::fs::read_dir(deployment.path("audit")).unwrap().map(|file| file.unwrap().path()).collect();
+    let mut files: Vec<_> =
+        std::fs::read_dir(deployment.path("audit")).unwrap().map(|file| file.unwrap().path()).collect();
     files.retain(|file| file.extension().is_some_and(|extension| extension == "jsonl"));
     files.sort();
     let text: String = files.iter().map(|file| std::fs::read_to_string(file).unwrap()).collect();
-    text.lines().filter_map(|line| serde_json::from_str(line).ok()).filter(|record: &Value| record["event"] == event).collect()
+    text.lines()
+        .filter_map(|line| serde_json::from_str(line).ok())
+        .filter(|record: &Value| record["event"] == event)
+        .collect()
 }
 
 fn wait_for_requests(deployment: &Deployment, count: usize) {
-    crate::support::eventually("the calls have begun", || (records(deployment, "request").len() >= count).then_some(()));
+    crate::support::eventually("the calls have begun", || {
+        (records(deployment, "request").len() >= count).then_some(())
+    });
 }

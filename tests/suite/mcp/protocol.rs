@@ -76,7 +76,8 @@ fn a_client_without_a_handshake_is_served() {
 
 fn conversation() -> String {
     let client = json!({"name": "script", "version": "1"});
-    let hello = message("initialize", json!({"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": client}));
+    let hello =
+        message("initialize", json!({"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": client}));
     format!("{hello}\n{}\n", query_message("SELECT 41 + 1"))
 }
 

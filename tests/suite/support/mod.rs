@@ -12,7 +12,7 @@ pub use client::{Client, Reply, eventually};
 pub(crate) use database::on_engines;
 pub use database::{Answer, Connection, Database, server_url, variable};
 pub use deployment::{Deployment, MASK_KEY, Output};
-pub use service::{Connection, Response, Service, message, principal, query_message};
+pub use service::{HttpConnection, Response, Service, message, principal, query_message};
 pub use shop::shop;
 pub use sqlward::dialect::Dialect;
 

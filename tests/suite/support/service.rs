@@ -17,7 +17,7 @@ pub struct Service {
     pub server: parking_lot::Mutex<Client>,
 }
 
-pub struct Connection<Stream = TcpStream> {
+pub struct HttpConnection<Stream = TcpStream> {
     pub stream: BufReader<Stream>,
     host: String,
 }
@@ -66,8 +66,8 @@ impl Service {
         socket
     }
 
-    pub fn connect(&self) -> Connection {
-        Connection::new(self.socket(), &self.address)
+    pub fn connect(&self) -> HttpConnection {
+        HttpConnection::new(self.socket(), &self.address)
     }
 
     pub fn get(&self, path: &str, headers: &[(&str, &str)]) -> Response {
@@ -96,7 +96,7 @@ impl Service {
     }
 }
 
-impl<Stream: Read + Write> Connection<Stream> {
+impl<Stream: Read + Write> HttpConnection<Stream> {
     pub fn new(stream: Stream, host: &str) -> Self {
         Self { stream: BufReader::new(stream), host: host.to_owned() }
     }
@@ -127,9 +127,8 @@ impl<Stream: Read + Write> Connection<Stream> {
         let mut lines = self.stream.by_ref().lines();
         let status_line = lines.next().ok_or(io::ErrorKind::UnexpectedEof)??;
         let status = status_line.split(' ').nth(1).and_then(|status| status.parse().ok());
-        let headers = lines.map_while(|line| {
-            line.ok()?.split_once(": ").map(|(name, value)| (name.to_lowercase(), value.to_owned()))
-        });
+        let headers = lines
+            .map_while(|line| line.ok()?.split_once(": ").map(|(name, value)| (name.to_lowercase(), value.to_owned())));
         let status = status.ok_or(io::ErrorKind::InvalidData)?;
         let mut response = Response { status, headers: headers.collect(), body: String::new() };
         let length = response.header("content-length").parse().unwrap_or(0);

@@ -9,7 +9,9 @@ use sha2::{Digest, Sha256};
 
 use super::{ONE, OWN_TENANT, TWO, edit_policy, team};
 use crate::mcp::{EVERYTHING, records};
-use crate::support::{Connection, Deployment, Dialect, Service, eventually, message, on_engines, query_message, shop};
+use crate::support::{
+    Deployment, Dialect, HttpConnection, Service, eventually, message, on_engines, query_message, shop,
+};
 
 fn each_principal_reads_its_own_rows(dialect: Dialect) {
     let shop = shop(dialect);
@@ -17,7 +19,9 @@ fn each_principal_reads_its_own_rows(dialect: Dialect) {
     let service = &Service::start(&deployment, &[]);
     std::thread::scope(|scope| {
         for (token, tenant) in [(ONE, 1), (TWO, 2)].repeat(8) {
-            scope.spawn(move || (0..5).for_each(|_| assert_eq!(service.query(token, OWN_TENANT).rows(), &json!([[tenant]]))));
+            scope.spawn(move || {
+                (0..5).for_each(|_| assert_eq!(service.query(token, OWN_TENANT).rows(), &json!([[tenant]])))
+            });
         }
     });
     assert_eq!(records(&deployment, "request").iter().filter(|request| request["principal"] == "two").count(), 40);
@@ -158,7 +162,9 @@ fn tls_serves_and_a_renewed_certificate_needs_no_restart() {
         let mut roots = RootCertStore::empty();
         roots.add(issued.cert.der().clone()).unwrap();
         let builder = ClientConfig::builder_with_provider(sqlward::engine::tls::crypto_provider().into());
-        Arc::new(builder.with_safe_default_protocol_versions().unwrap().with_root_certificates(roots).with_no_client_auth())
+        Arc::new(
+            builder.with_safe_default_protocol_versions().unwrap().with_root_certificates(roots).with_no_client_auth(),
+        )
     };
     let first = issue();
     let service = Service::start(&deployment, &[]);
@@ -166,7 +172,7 @@ fn tls_serves_and_a_renewed_certificate_needs_no_restart() {
         let mut socket = service.socket();
         let mut tls = ClientConnection::new(Arc::clone(trust), "localhost".try_into().unwrap()).unwrap();
         tls.complete_io(&mut socket).ok()?;
-        let mut connection = Connection::new(StreamOwned::new(tls, socket), "localhost");
+        let mut connection = HttpConnection::new(StreamOwned::new(tls, socket), "localhost");
         connection.send_message(ONE, &[], &query_message(OWN_TENANT));
         Some(connection.receive().unwrap().reply().rows().clone())
     };

@@ -61,7 +61,11 @@ impl Key {
         let message = unsigned(algorithm, id, claims);
         let signature = match self {
             Self::Rsa(pair) => {
-                let padding = if algorithm == "PS256" { &signature::RSA_PSS_SHA256 as &dyn signature::RsaEncoding } else { &signature::RSA_PKCS1_SHA256 };
+                let padding = if algorithm == "PS256" {
+                    &signature::RSA_PSS_SHA256 as &dyn signature::RsaEncoding
+                } else {
+                    &signature::RSA_PKCS1_SHA256
+                };
                 let mut bytes = vec![0; pair.public().modulus_len()];
                 pair.sign(padding, &SystemRandom::new(), message.as_bytes(), &mut bytes).unwrap();
                 encoded(bytes)
@@ -155,7 +159,9 @@ fn claims_give_the_role_and_the_attributes() {
     let shop = shop(Dialect::Sqlite);
     let deployment = issuer.deployment(&shop);
     let service = Service::start(&deployment, &[]);
-    for (key, algorithm, id) in [(&rsa, "RS256", "r"), (&rsa, "PS256", "r"), (&ecdsa, "ES256", "c"), (&ed25519, "EdDSA", "d")] {
+    for (key, algorithm, id) in
+        [(&rsa, "RS256", "r"), (&rsa, "PS256", "r"), (&ecdsa, "ES256", "c"), (&ed25519, "EdDSA", "d")]
+    {
         assert_eq!(service.query(&key.token(algorithm, id, &issuer.claims()), OWN_TENANT).rows(), &json!([[2]]));
     }
     assert_eq!(records(&deployment, "request")[0]["principal"], "oauth:ada");
@@ -198,7 +204,10 @@ fn a_token_that_is_wrong_in_any_way_is_refused() {
     ] {
         let response = service.ping(&token, &[]);
         let challenge = response.header("www-authenticate");
-        assert!(response.status == 401 && challenge.contains("invalid_token") && challenge.contains(reason), "{response:?}");
+        assert!(
+            response.status == 401 && challenge.contains("invalid_token") && challenge.contains(reason),
+            "{response:?}"
+        );
     }
 }
 

@@ -4,11 +4,11 @@ use serde_json::{Value, json};
 
 use super::{ONE, OWN_TENANT, TWO, edit_policy, team};
 use crate::mcp::{ENDLESS, records, wait_for_requests};
-use crate::support::{Connection, Dialect, Service, eventually, on_engines, principal, query_message, shop};
+use crate::support::{Dialect, HttpConnection, Service, eventually, on_engines, principal, query_message, shop};
 
 const PATIENT: &str = "[roles.tester.limits]\ntimeout = '10m'\n";
 
-fn start_endless(service: &Service) -> Connection {
+fn start_endless(service: &Service) -> HttpConnection {
     let mut connection = service.connect();
     connection.send_message(ONE, &[], &query_message(ENDLESS));
     connection
@@ -60,7 +60,8 @@ fn slow_queries_starve_nobody_else_and_end_when_their_client_leaves(dialect: Dia
         assert_eq!(service.query(TWO, OWN_TENANT).rows(), &json!([[2]]));
     }
     drop(slow);
-    let cancelled = || records(&deployment, "outcome").iter().filter(|outcome| outcome["reason"] == "cancelled").count();
+    let cancelled =
+        || records(&deployment, "outcome").iter().filter(|outcome| outcome["reason"] == "cancelled").count();
     eventually("the calls end", || (cancelled() == 4).then_some(()));
 }
 

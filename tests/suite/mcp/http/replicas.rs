@@ -42,7 +42,8 @@ fn a_budget_of_100_calls_admits_100() {
 #[test]
 #[ignore = "needs scripts/test"]
 fn a_budget_of_100_rows_gives_100() {
-    let (rows, seconds) = on_two_replicas("rows_per_hour = 100\nmax_rows = 1", |reply| reply["count"].as_u64().unwrap_or(0));
+    let (rows, seconds) =
+        on_two_replicas("rows_per_hour = 100\nmax_rows = 1", |reply| reply["count"].as_u64().unwrap_or(0));
     assert!((100..=100 + seconds as u64 / 36).contains(&rows), "{rows} in {seconds} s");
 }
 
