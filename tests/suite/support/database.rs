@@ -230,7 +230,7 @@ fn sqlite_answer(connection: &rusqlite::Connection, sql: &str) -> rusqlite::Resu
         ValueRef::Blob(bytes) => Some(in_hex(bytes)),
     };
     let mut statement = connection.prepare(sql)?;
-    let labels: Vec<String> = statement.column_names().into_iter().map(str::to_owned).collect();
+    let labels: Vec<String> = statement.column_names().map(str::to_owned).collect();
     let rows = statement.query_map([], |row| (0..labels.len()).map(|place| row.get_ref(place).map(text)).collect())?;
     let rows = rows.collect::<Result<_, _>>()?;
     Ok(Answer { labels, rows })
