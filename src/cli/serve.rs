@@ -34,7 +34,10 @@ pub struct Serve {
 impl Serve {
     pub fn run(self) -> anyhow::Result<Verdict> {
         let policy = self.policy()?;
-        check_saved_queries(&policy, [policy.role(self.caller.role.as_deref())?])?;
+        match (&self.http, &self.caller.role) {
+            (Some(_), None) => check_saved_queries(&policy, policy.roles())?,
+            (_, role) => check_saved_queries(&policy, [policy.role(role.as_deref())?])?,
+        }
         match &self.http {
             Some(address) => runtime::block_on_pool(self.on_http(address, policy))??,
             None => runtime::block_on(self.on_stdio(policy))??,

@@ -105,13 +105,13 @@ on_engines!(partitions_fold_into_their_parent_and_a_view_keeps_its_comments: pos
 fn long_lists_come_in_pages_under_the_byte_cap() {
     let numbered = |stem: &str| (100..220).map(|number| format!("{stem}{number}")).collect::<Vec<_>>();
     let mut script: String = numbered("t").iter().map(|table| format!("CREATE TABLE {table} (id integer);")).collect();
-    script += &format!("CREATE TABLE wide ({})", numbered("c").join(", "));
+    script += &format!("CREATE TABLE broad ({})", numbered("c").join(", "));
     let database = Database::with(Dialect::Sqlite, &script);
     let deployment = Deployment::on(&database, "allow = ['*']\n[roles.tester.limits]\nmax_bytes = 1000");
     let mut client = deployment.serve(&[]);
     for (tool, mut arguments, field, expected) in [
         ("list_tables", json!({"search": "id"}), "tables", numbered("t")),
-        ("describe_table", json!({"table_name": "wide"}), "columns", numbered("c")),
+        ("describe_table", json!({"table_name": "broad"}), "columns", numbered("c")),
     ] {
         let mut found = Vec::new();
         loop {
