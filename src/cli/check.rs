@@ -6,7 +6,7 @@ use clap::Args;
 use serde::Serialize;
 
 use super::Verdict;
-use super::output::{Format, write_refusal};
+use super::output::{Format, print_json, write_refusal};
 use super::schemas::Schemas;
 use super::source::{Caller, Source, read_sql};
 use crate::grant::Grant;
@@ -45,11 +45,11 @@ impl Check {
         let sql = read_sql(&self.sql)?;
         let page = Page { offset: 0, rows: policy.role(self.caller.role.as_deref())?.limits.max_rows };
         let result = self.grant(&policy)?.and_then(|grant| analyse(&sql, &grant, page));
-        let mut stdout = io::stdout().lock();
+        let stdout = io::stdout().lock();
         match (&result, self.format) {
-            (Ok(analysis), Format::Json) => writeln!(stdout, "{}", to_json(analysis))?,
+            (Ok(analysis), Format::Json) => print_json(&to_json(analysis))?,
             (Ok(analysis), Format::Text) => analysis.write(stdout)?,
-            (Err(refusal), Format::Json) => writeln!(stdout, "{}", refusal_text(refusal))?,
+            (Err(refusal), Format::Json) => print_json(&refusal_text(refusal))?,
             (Err(refusal), Format::Text) => write_refusal(stdout, refusal, &sql)?,
         }
         Ok(result.is_ok().into())

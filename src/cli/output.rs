@@ -1,7 +1,7 @@
 //! Results and refusals for people. No text from a database or a caller can steer the terminal or a spreadsheet.
 
 use std::borrow::Cow;
-use std::io::{self, Write};
+use std::io::{self, IsTerminal, Write};
 
 use comfy_table::{Cell, CellAlignment, Table, presets};
 use serde::Deserialize;
@@ -96,6 +96,21 @@ pub fn table(header: impl IntoIterator<Item = impl AsRef<str>>) -> Table {
         .load_style(presets::UTF8_FULL_CONDENSED)
         .set_header(header.into_iter().map(|label| printable(label.as_ref())));
     table
+}
+
+/// Compact JSON leaves some control characters as they are, which a terminal must not get.
+pub fn json_for_terminal(json: &str) -> String {
+    let escape = |character: char| match character.is_control() {
+        true => format!("\\u{:04x}", u32::from(character)),
+        false => character.to_string(),
+    };
+    json.chars().map(escape).collect()
+}
+
+/// Prints one line of compact JSON.
+pub fn print_json(json: &str) -> io::Result<()> {
+    let mut stdout = io::stdout().lock();
+    if stdout.is_terminal() { writeln!(stdout, "{}", json_for_terminal(json)) } else { writeln!(stdout, "{json}") }
 }
 
 /// `None` for NULL.

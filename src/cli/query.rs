@@ -5,7 +5,7 @@ use std::io::{self, IsTerminal, Write};
 use clap::{Args, ValueEnum};
 use tokio_util::sync::CancellationToken;
 
-use super::output::{Rows, write_refusal};
+use super::output::{Rows, print_json, write_refusal};
 use super::source::{Caller, Source, read_sql};
 use super::{Verdict, runtime};
 use crate::gateway::ToolCall;
@@ -52,7 +52,7 @@ impl Query {
         let result = runtime::block_on(self.ask(policy, &sql))??;
         let mut stdout = io::stdout().lock();
         match (&result, self.format) {
-            (Ok(reply), Format::Json) => writeln!(stdout, "{}", reply.text)?,
+            (Ok(reply), Format::Json) => print_json(&reply.text)?,
             (Ok(reply), Format::Table) => {
                 let rows = Rows::of(&reply.text)?;
                 writeln!(stdout, "{}", rows.table())?;
@@ -64,7 +64,7 @@ impl Query {
                 stdout.write_all(&rows.csv(for_terminal)?)?;
                 rows.write_remarks(io::stderr())?;
             }
-            (Err(refusal), Format::Json) => writeln!(stdout, "{}", refusal_text(refusal))?,
+            (Err(refusal), Format::Json) => print_json(&refusal_text(refusal))?,
             (Err(refusal), Format::Table | Format::Csv) => write_refusal(io::stderr(), refusal, &sql)?,
         }
         Ok(result.is_ok().into())

@@ -1,8 +1,10 @@
 //! One caller, and the steps of each of its calls.
 
+use std::panic::AssertUnwindSafe;
 use std::pin::pin;
 use std::sync::Arc;
 
+use futures_util::FutureExt;
 use tokio_util::sync::CancellationToken;
 
 use super::Gateway;
@@ -96,7 +98,9 @@ impl Principal {
         })?;
 
         let mut outcome = Outcome::default();
-        let result = self.answer(call, door, ticket, time, &mut outcome).await;
+        // Even a bug leaves an outcome on record.
+        let result = AssertUnwindSafe(self.answer(call, door, ticket, time, &mut outcome)).catch_unwind().await;
+        let result = result.unwrap_or_else(|_| Err(Refusal::new(Code::Unsupported, "the call met a bug in sqlward")));
         match &result {
             Ok(reply) => {
                 (outcome.rows, outcome.truncated) = (reply.rows, reply.truncated);

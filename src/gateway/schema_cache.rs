@@ -97,8 +97,9 @@ impl SchemaCache {
         if let Some(load) = &state.loading {
             return load.clone();
         }
-        let cancel = self.work.stop.child_token();
-        let call = if state.slow { Call::new(SLOW_LOAD_TIMEOUT, cancel) } else { Call { cancel, ..call.clone() } };
+        // Others may join it, so it gets a whole allowance, however little this caller has left.
+        let timeout = if state.slow { SLOW_LOAD_TIMEOUT.max(call.timeout) } else { call.timeout };
+        let call = Call::new(timeout, self.work.stop.child_token());
         let cache = Arc::clone(self);
         let task = self.work.tasks.spawn(async move {
             let as_of = Instant::now();

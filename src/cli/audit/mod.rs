@@ -14,7 +14,7 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use super::Verdict;
-use super::output::Format;
+use super::output::{Format, json_for_terminal};
 
 #[derive(Debug, Subcommand)]
 pub enum Audit {
@@ -45,17 +45,12 @@ impl Audit {
     }
 }
 
-/// JSON leaves some control characters as they are, which a terminal must not get.
 fn write_json(mut out: impl Write, value: &impl Serialize, for_terminal: bool) -> io::Result<()> {
     if !for_terminal {
         serde_json::to_writer(&mut out, value)?;
         return writeln!(out);
     }
-    let escape = |character: char| match character.is_control() {
-        true => format!("\\u{:04x}", u32::from(character)),
-        false => character.to_string(),
-    };
-    writeln!(out, "{}", serde_json::to_string(value)?.chars().map(escape).collect::<String>())
+    writeln!(out, "{}", json_for_terminal(&serde_json::to_string(value)?))
 }
 
 fn moment(time: Timestamp) -> impl std::fmt::Display {
