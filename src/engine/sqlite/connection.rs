@@ -2,24 +2,26 @@
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use rusqlite::config::DbConfig;
+use rusqlite::hooks::{AuthAction, AuthContext, Authorization};
 use rusqlite::limits::Limit;
-use rusqlite::types::ValueRef;
-use rusqlite::{ErrorCode, OpenFlags, Statement, StatementStatus};
+use rusqlite::{ErrorCode, InterruptHandle, OpenFlags, StatementStatus};
 
 use super::authorizer::Permit;
 use super::file::{self, Stamp};
+use super::functions::bounded;
 use super::layout::Layout;
+use super::values::{Classes, type_names};
 use super::{errors, functions};
 use crate::engine::{Call, LOCK_WAIT};
 use crate::guard::ApprovedQuery;
 use crate::mask::MaskKey;
 use crate::refusal::Refusal;
-use crate::reply::{Cell, RowWriter};
+use crate::reply::RowWriter;
 
 pub const BRIEF_TIME: Duration = Duration::from_millis(1);
 const BRIEF_MICROSECONDS_PER_ROW: u64 = 2;
@@ -53,6 +55,8 @@ pub struct Connection {
     stamp: Stamp,
     /// It reads a WAL database without locks, which is sound only while nobody has that open.
     unlocked: bool,
+    /// It has the stand-ins of [`bounded`].
+    bounded: bool,
 }
 
 /// What SQLite's callbacks go by.
@@ -61,6 +65,7 @@ struct Watch {
     rows: AtomicU64,
     /// `None` while our own statements run.
     permit: Mutex<Option<Permit>>,
+    met_quadratic_function: AtomicBool,
 }
 
 enum Time {
@@ -75,8 +80,14 @@ impl Connection {
         let open = |name: &Path, unlocked| {
             let flags = OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_NO_MUTEX | OpenFlags::SQLITE_OPEN_URI;
             let handle = rusqlite::Connection::open_with_flags(name, flags)?;
-            let watch = Watch { time: Time::of(Attempt::Full(call)).into(), rows: 0.into(), permit: None.into() };
-            let mut connection = Self { handle, watch: Arc::new(watch), path: path.clone(), stamp, unlocked };
+            let watch = Watch {
+                time: Time::of(Attempt::Full(call)).into(),
+                rows: 0.into(),
+                permit: None.into(),
+                met_quadratic_function: false.into(),
+            };
+            let mut connection =
+                Self { handle, watch: Arc::new(watch), path: path.clone(), stamp, unlocked, bounded: false };
             connection.configure(mask_key.clone()).map(|()| connection)
         };
         open(&path, false)
@@ -96,9 +107,7 @@ impl Connection {
         let watch = Arc::clone(&self.watch);
         self.handle.busy_handler(Some(move |_| watch.waits_for_lock()))?;
         let watch = Arc::clone(&self.watch);
-        self.handle.authorizer(Some(move |request: rusqlite::hooks::AuthContext<'_>| {
-            watch.permit.lock().as_ref().map_or(rusqlite::hooks::Authorization::Allow, |permit| permit.judge(&request))
-        }))?;
+        self.handle.authorizer(Some(move |request: AuthContext<'_>| watch.authorize(&request)))?;
         self.handle.set_db_config(DbConfig::SQLITE_DBCONFIG_DEFENSIVE, true)?;
         self.handle.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
         // Also stops VACUUM INTO, which a read-only connection may otherwise run.
@@ -112,6 +121,15 @@ impl Connection {
 
     pub fn stamp(&self) -> Stamp {
         self.stamp
+    }
+
+    /// Reaches into steps that the progress handler does not, such as counting a table.
+    pub fn interrupt_handle(&self) -> InterruptHandle {
+        self.handle.get_interrupt_handle()
+    }
+
+    pub fn is_reusable(&self) -> bool {
+        !self.bounded
     }
 
     pub fn is_unlocked(&self) -> bool {
@@ -149,12 +167,27 @@ impl Connection {
         let types_are_readable = layout.is_utf8();
         let permit = Permit::new(Arc::clone(query), layout, attempt);
         let result =
-            self.begin(attempt, Some(permit)).and_then(|()| self.stream(query.sql(), rows, types_are_readable));
+            self.begin(attempt, Some(permit)).and_then(|()| match self.stream(query.sql(), rows, types_are_readable) {
+                Err(error) if self.needs_stand_ins(&error, attempt) => {
+                    self.bounded = true;
+                    bounded::register(&self.handle)?;
+                    self.handle.set_limit(Limit::SQLITE_LIMIT_LENGTH, VALUE_BYTES)?;
+                    rows.clear();
+                    self.stream(query.sql(), rows, types_are_readable)
+                }
+                result => result,
+            });
         *self.watch.permit.lock() = None;
         result.map_err(|error| match attempt {
             Attempt::Brief => Refusal::cancelled(),
             Attempt::Full(call) => errors::of_query(&error, query, &self.path, call),
         })
+    }
+
+    fn needs_stand_ins(&self, error: &rusqlite::Error, attempt: Attempt<'_>) -> bool {
+        matches!(attempt, Attempt::Full(_))
+            && error.sqlite_error_code() == Some(ErrorCode::TooBig)
+            && self.watch.met_quadratic_function.load(Ordering::Relaxed)
     }
 
     fn begin(&self, attempt: Attempt<'_>, permit: Option<Permit>) -> rusqlite::Result<()> {
@@ -167,6 +200,7 @@ impl Connection {
         self.handle.set_limit(Limit::SQLITE_LIMIT_COMPOUND_SELECT, compound_terms)?;
         *self.watch.time.lock() = Time::of(attempt);
         self.watch.rows.store(0, Ordering::Relaxed);
+        self.watch.met_quadratic_function.store(false, Ordering::Relaxed);
         *self.watch.permit.lock() = permit;
         Ok(())
     }
@@ -175,6 +209,9 @@ impl Connection {
         let mut statement = self.handle.prepare(sql)?;
         if !statement.readonly() {
             return Err(errors::failure(rusqlite::ffi::SQLITE_AUTH, "not authorized"));
+        }
+        if self.watch.met_quadratic_function.load(Ordering::Relaxed) && !self.bounded {
+            self.handle.set_limit(Limit::SQLITE_LIMIT_LENGTH, bounded::HARMLESS_BYTES)?;
         }
         let mut classes = vec![Classes::default(); statement.column_count()];
         let mut rows = statement.raw_query();
@@ -205,6 +242,13 @@ impl Time {
 }
 
 impl Watch {
+    fn authorize(&self, request: &AuthContext<'_>) -> Authorization {
+        if matches!(request.action, AuthAction::Function { function_name } if bounded::is_quadratic(function_name)) {
+            self.met_quadratic_function.store(true, Ordering::Relaxed);
+        }
+        self.permit.lock().as_ref().map_or(Authorization::Allow, |permit| permit.judge(request))
+    }
+
     fn is_over(&self) -> bool {
         match &*self.time.lock() {
             Time::Brief { started } => started.elapsed() > brief_allowance(self.rows.load(Ordering::Relaxed)),
@@ -223,52 +267,4 @@ impl Watch {
         }
         waits
     }
-}
-
-/// The storage classes met in one column of a result, as bits.
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
-struct Classes(u8);
-
-impl Classes {
-    const INTEGER: u8 = 1;
-    const REAL: u8 = 2;
-    const NUMERIC: u8 = Self::INTEGER | Self::REAL;
-    const TEXT: u8 = 4;
-    const BLOB: u8 = 8;
-
-    fn note<'a>(&mut self, value: rusqlite::Result<ValueRef<'a>>) -> Cell<'a> {
-        let (class, cell) = match value {
-            Ok(ValueRef::Integer(number)) => (Self::INTEGER, Cell::Integer(number)),
-            Ok(ValueRef::Real(number)) => (Self::REAL, Cell::Float(number)),
-            Ok(ValueRef::Text(text)) => (Self::TEXT, Cell::Text(text)),
-            Ok(ValueRef::Blob(bytes)) => (Self::BLOB, Cell::Binary(bytes)),
-            Ok(ValueRef::Null) | Err(_) => (0, Cell::Null),
-        };
-        self.0 |= class;
-        cell
-    }
-
-    fn name(self) -> &'static str {
-        match self.0 {
-            Self::INTEGER => "integer",
-            Self::REAL => "real",
-            Self::NUMERIC => "numeric",
-            Self::TEXT => "text",
-            Self::BLOB => "blob",
-            _ => "any",
-        }
-    }
-}
-
-/// A column's declared type without its size. An expression has none, and is named after the values that it gave.
-fn type_names(statement: Option<&Statement<'_>>, classes: &[Classes]) -> Vec<String> {
-    let mut columns = statement.map(Statement::columns);
-    let name = |seen: &Classes| {
-        let column = columns.as_mut().and_then(Iterator::next);
-        match column.as_ref().and_then(|column| column.decl_type()?.split('(').next()) {
-            Some(declared) if !declared.is_empty() => declared.trim_end().to_ascii_lowercase(),
-            _ => seen.name().to_owned(),
-        }
-    };
-    classes.iter().map(name).collect()
 }

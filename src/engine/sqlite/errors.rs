@@ -8,6 +8,7 @@ use rusqlite::{Error, ErrorCode, ffi};
 
 use super::connection::VALUE_BYTES;
 use super::file;
+use super::functions::bounded;
 use crate::engine::{Call, lock_not_granted, schema_changed};
 use crate::guard::ApprovedQuery;
 use crate::refusal::{Code, Refusal};
@@ -36,7 +37,7 @@ pub fn of_query(error: &Error, query: &ApprovedQuery, path: &Path, call: &Call) 
 
 pub fn refusal(error: &Error, path: &Path, call: &Call) -> Refusal {
     if call.cancel.is_cancelled() || Instant::now() >= call.deadline {
-        return stopped(call);
+        return if call.cancel.is_cancelled() { Refusal::cancelled() } else { call.timed_out() };
     }
     // The driver's own text for an error would quote all of our SQL.
     let message = match error {
@@ -68,14 +69,15 @@ pub fn refusal(error: &Error, path: &Path, call: &Call) -> Refusal {
     }
 }
 
-pub fn stopped(call: &Call) -> Refusal {
-    if call.cancel.is_cancelled() { Refusal::cancelled() } else { call.timed_out() }
-}
-
 fn is_about_size(message: &str) -> bool {
-    ["too many terms in compound", "Expression tree is too large", "LIKE or GLOB pattern too complex"]
-        .iter()
-        .any(|start| message.starts_with(start))
+    [
+        "too many terms in compound",
+        "Expression tree is too large",
+        "LIKE or GLOB pattern too complex",
+        bounded::TOO_LONG,
+    ]
+    .iter()
+    .any(|start| message.starts_with(start))
 }
 
 fn code(error: &Error) -> Option<ErrorCode> {

@@ -14,6 +14,7 @@ mod layout;
 mod schema;
 #[cfg(test)]
 mod tests;
+mod values;
 
 use std::hash::BuildHasher;
 use std::path::PathBuf;
@@ -23,6 +24,7 @@ use std::time::Instant;
 
 use futures_util::future::BoxFuture;
 use parking_lot::Mutex;
+use rusqlite::InterruptHandle;
 use tokio::sync::Semaphore;
 
 use self::connection::{Attempt, BRIEF_TIME, Connection, brief_allowance};
@@ -46,6 +48,9 @@ pub struct Sqlite {
     /// By a hash of the fingerprint: whether such a query took long last time, so that a brief attempt would be wasted.
     slow_shapes: [AtomicBool; SHAPE_SLOTS],
 }
+
+/// Filled only while a connection works for one call, so that an interrupt cannot hit the next.
+type Running = Arc<Mutex<Option<InterruptHandle>>>;
 
 /// What the engine shares with its workers.
 struct Database {
@@ -104,18 +109,23 @@ impl Sqlite {
         call: &Call,
         work: impl FnOnce(&mut Connection, Arc<Layout>, &Call) -> Result<T, Refusal> + Send + 'static,
     ) -> Result<T, Refusal> {
+        let running = Running::default();
         let done = async {
             let _turn = self.turns.acquire().await;
-            let (database, call) = (Arc::clone(&self.database), call.clone());
-            let worker = tokio::task::spawn_blocking(move || database.with_connection(&call, work));
+            let (database, call, running) = (Arc::clone(&self.database), call.clone(), Arc::clone(&running));
+            let worker = tokio::task::spawn_blocking(move || database.with_connection(&call, &running, work));
             worker.await.unwrap_or_else(|_| Err(Refusal::new(Code::DatabaseError, "SQLite stopped unexpectedly")))
         };
-        tokio::select! {
+        let refusal = tokio::select! {
             biased;
-            () = call.cancel.cancelled() => Err(Refusal::cancelled()),
-            result = done => result,
-            () = tokio::time::sleep_until(call.deadline.into()) => Err(errors::stopped(call)),
+            () = call.cancel.cancelled() => Refusal::cancelled(),
+            result = done => return result,
+            () = tokio::time::sleep_until(call.deadline.into()) => call.timed_out(),
+        };
+        if let Some(statement) = &*running.lock() {
+            statement.interrupt();
         }
+        Err(refusal)
     }
 }
 
@@ -143,14 +153,17 @@ impl Database {
     fn with_connection<T>(
         &self,
         call: &Call,
+        running: &Running,
         work: impl FnOnce(&mut Connection, Arc<Layout>, &Call) -> Result<T, Refusal>,
     ) -> Result<T, Refusal> {
         let mut connection = self.connection(call)?;
+        *running.lock() = Some(connection.interrupt_handle());
         let result = self.current_layout(&mut connection, call).and_then(|layout| work(&mut connection, layout, call));
+        *running.lock() = None;
         if connection.is_unlocked() && !Stamp::of(&self.path).is_ok_and(|stamp| connection.reads(&stamp)) {
             return Err(Refusal::new(Code::Unavailable, "the database changed while it was read").hint("Try again."));
         }
-        if !result.as_ref().is_err_and(|refusal| refusal.code == Code::Unavailable) {
+        if connection.is_reusable() && !result.as_ref().is_err_and(|refusal| refusal.code == Code::Unavailable) {
             self.idle.lock().push(connection);
         }
         result

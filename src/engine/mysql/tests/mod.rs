@@ -128,7 +128,7 @@ fn the_cap_a_timeout_and_a_cancellation_end_the_work(dialect: Dialect) {
     let (database, engine) = open(dialect, NOTES);
     block_on(async {
         let endless = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 900)
-            SELECT a.i FROM n a, n b, n c, n d";
+            SELECT repeat('x', 200), SLEEP(0.001) FROM n a, n b";
         assert_eq!(engine.reply(endless).await.unwrap()["count"], 200);
         await_working(&database, "0").await;
 

@@ -1,5 +1,6 @@
 //! Functions that the `sqlite3` shell has and the bundled library lacks, and the `hash` mask.
 
+pub mod bounded;
 mod math;
 mod percentile;
 mod regexp;
@@ -7,9 +8,11 @@ mod regexp;
 use std::borrow::Cow;
 
 use rusqlite::functions::FunctionFlags;
+use rusqlite::limits::Limit;
 use rusqlite::types::ValueRef;
 use rusqlite::{Connection, Result};
 
+use super::connection::VALUE_BYTES;
 use crate::mask::{MaskKey, SQLITE_HASH_FUNCTION};
 
 /// Lets views, indexes and generated columns call a function.
@@ -41,13 +44,16 @@ fn text_of(value: ValueRef<'_>) -> Result<Option<Cow<'_, [u8]>>> {
 
 /// Only SQLite prints a float exactly as SQLite does.
 fn text_of_real(number: f64) -> Result<String> {
+    with_plain_sqlite(|plain| plain.prepare_cached("SELECT CAST(?1 AS TEXT)")?.query_row([number], |row| row.get(0)))
+}
+
+/// Lends an empty database with SQLite's own functions.
+fn with_plain_sqlite<T>(work: impl FnOnce(&Connection) -> Result<T>) -> Result<T> {
     thread_local! {
-        static PRINTER: Result<Connection> = Connection::open_in_memory();
+        static PLAIN: Result<Connection> = Connection::open_in_memory()
+            .and_then(|plain| plain.set_limit(Limit::SQLITE_LIMIT_LENGTH, VALUE_BYTES).map(|_| plain));
     }
-    PRINTER.with(|printer| {
-        let printer = printer.as_ref().map_err(|_| out_of_memory())?;
-        printer.prepare_cached("SELECT CAST(?1 AS TEXT)")?.query_row([number], |row| row.get(0))
-    })
+    PLAIN.with(|plain| work(plain.as_ref().map_err(|_| out_of_memory())?))
 }
 
 fn out_of_memory() -> rusqlite::Error {

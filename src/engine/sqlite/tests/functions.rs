@@ -39,6 +39,18 @@ async fn functions_give_what_sqlite_gives() {
 }
 
 #[tokio::test]
+async fn searches_of_long_text_work_unless_they_could_run_for_hours() {
+    let (_database, engine) =
+        open("CREATE TABLE t (long); INSERT INTO t VALUES (hex(zeroblob(500000)) || 'é' || x'ff');");
+    let sql = "SELECT long LIKE '%0É%', long LIKE '%0é%' ESCAPE '!', long GLOB '0*', instr(long, 'é'),
+        hex(replace(long, 0, '')), hex(ltrim(long, '0é')), trim(NULL, 'x'), unhex('a-b0c', '-'), unhex('0a-0b', '-') FROM t";
+    assert_eq!(engine.rows(sql).await, json!([[0, 1, 1, 1000001, "C3A9FF", "FF", null, null, "0x0a0b"]]));
+    for search in ["long LIKE '%' || substr(long, 1, 40000) || 'x'", "instr(long, substr(long, 500000) || 'x')"] {
+        assert_eq!(engine.refusal(&format!("SELECT {search} FROM t")).await.code, Code::TooLarge, "{search}");
+    }
+}
+
+#[tokio::test]
 async fn views_and_generated_columns_may_call_them() {
     let (_database, engine) = open(
         "CREATE TABLE t (n, root AS (abs(n))); INSERT INTO t VALUES (9);
