@@ -157,6 +157,7 @@ struct CutText {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(untagged)]
 pub enum StoredValue {
+    Null,
     Integer(i64),
     Number(f64),
     Boolean(bool),
@@ -190,6 +191,7 @@ impl<'call> From<&Request<'call>> for StoredRequest<'call> {
 impl From<StoredValue> for Value {
     fn from(stored: StoredValue) -> Self {
         match stored {
+            StoredValue::Null => Self::Null,
             StoredValue::Integer(integer) => Self::Integer(integer),
             StoredValue::Number(number) => Self::Number(number),
             StoredValue::Boolean(boolean) => Self::Boolean(boolean),
@@ -201,6 +203,7 @@ impl From<StoredValue> for Value {
 
 fn stored_values(values: Option<&Values>) -> BTreeMap<&str, StoredValue> {
     let stored = |value: &Value| match value.clone() {
+        Value::Null => StoredValue::Null,
         Value::Integer(integer) => StoredValue::Integer(integer),
         Value::Number(number) => StoredValue::Number(number),
         Value::Boolean(boolean) => StoredValue::Boolean(boolean),

@@ -1,8 +1,14 @@
 //! What the guard hands to an engine.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
-use crate::catalog::TableId;
+use super::fault::Fault;
+use super::govern::Governance;
+use super::print::{self, Names};
+use super::tree::{Bound, Origin, SourceId, Stored};
+use crate::catalog::{Catalog, TableId};
+use crate::grant::Grant;
 
 /// The tables and columns that a query names, through `*` too.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -12,24 +18,74 @@ pub struct Reads {
     pub columns: BTreeSet<(TableId, usize)>,
 }
 
+impl Reads {
+    pub(super) fn of(bound: &Bound) -> Self {
+        let mut reads = Self::default();
+        for source in &bound.sources {
+            let Origin::Table(table) = source.origin else { continue };
+            reads.tables.insert(table);
+            reads.columns.extend(source.read_columns().filter_map(|column| match column.stored {
+                Stored::Table { position, mask: _ } => Some((table, position)),
+                _ => None,
+            }));
+        }
+        reads
+    }
+}
+
 /// A read that passed the guard. Only the guard builds one, and engines run nothing else.
-#[derive(Debug, Clone, Default)]
+#[derive(Debug)]
 pub struct ApprovedQuery {
     sql: String,
     labels: Vec<String>,
     reads: Reads,
     fingerprint: String,
-    ordered: bool,
-    governed: bool,
-    uses_mask_key: bool,
-    planner_settings: Vec<&'static str>,
+    is_ordered: bool,
+    governance: Governance,
+    /// Only a test's unchecked query has none.
+    origin: Option<Checked>,
+}
+
+#[derive(Debug)]
+struct Checked {
+    bound: Bound,
+    names: Names,
+    catalog: Arc<Catalog>,
 }
 
 impl ApprovedQuery {
+    pub(super) fn new(
+        bound: Bound,
+        grant: &Grant,
+        governance: Governance,
+        fingerprint: String,
+        is_ordered: bool,
+    ) -> Result<Self, Fault> {
+        let catalog = Arc::clone(grant.catalog());
+        let names = Names::for_query(&bound, &catalog);
+        Ok(Self {
+            sql: print::query(&bound, &catalog, &names)?,
+            labels: bound.results.iter().map(|output| bound.outputs[output.0].label.clone()).collect(),
+            reads: Reads::of(&bound),
+            fingerprint,
+            is_ordered,
+            governance,
+            origin: Some(Checked { bound, names, catalog }),
+        })
+    }
+
     /// Skips the guard, to show that each connection holds alone.
     #[cfg(test)]
     pub fn unchecked(sql: &str, labels: &[&str]) -> Self {
-        Self { sql: sql.to_owned(), labels: labels.iter().map(|&label| label.to_owned()).collect(), ..Self::default() }
+        Self {
+            sql: sql.to_owned(),
+            labels: labels.iter().map(|&label| label.to_owned()).collect(),
+            reads: Reads::default(),
+            fingerprint: String::new(),
+            is_ordered: false,
+            governance: Governance::default(),
+            origin: None,
+        }
     }
 
     /// One statement, printed from the bound tree, with its LIMIT.
@@ -37,19 +93,28 @@ impl ApprovedQuery {
         &self.sql
     }
 
+    /// The tree that [`Self::sql`] was printed from.
+    pub fn bound(&self) -> Option<&Bound> {
+        self.origin.as_ref().map(|checked| &checked.bound)
+    }
+
     /// The labels that the engine would give the caller's own text. Those of [`Self::sql`] mean nothing.
     pub fn labels(&self) -> &[String] {
         &self.labels
     }
 
+    /// Without what row filters read.
     pub fn reads(&self) -> &Reads {
         &self.reads
     }
 
-    /// Whether the SQL names this table or view, in a row filter too. SQLite's authorizer goes by it, and may pass the
-    /// name in any case. Always true of an unchecked query.
-    pub fn may_touch(&self, _table_name: &str) -> bool {
-        true
+    /// Whether the SQL names this table or view, in a row filter too. SQLite's authorizer goes by it.
+    pub fn may_touch(&self, table_name: &str) -> bool {
+        self.origin.as_ref().is_none_or(|Checked { bound, catalog, names: _ }| {
+            let filters = bound.sources.iter().filter_map(|source| source.shelter.as_ref()?.filter.as_ref());
+            let mut tables = self.reads.tables.iter().chain(filters.flat_map(|filter| &filter.reads().tables));
+            tables.any(|&table| catalog.same_table_name(&catalog.table(table).name, table_name))
+        })
     }
 
     /// See [`super::fingerprint`].
@@ -59,27 +124,34 @@ impl ApprovedQuery {
 
     /// Whether the outermost query has an ORDER BY, without which pages are unstable.
     pub fn is_ordered(&self) -> bool {
-        self.ordered
+        self.is_ordered
     }
 
     /// Whether it reads a table with hidden columns, masks or a filter. If so, the caller may see no plan or
     /// estimate, and no engine message that can quote the SQL.
     pub fn is_governed(&self) -> bool {
-        self.governed
+        self.governance.applies
     }
 
     /// Whether the connection must hold the mask key, under the names in [`crate::mask`].
     pub fn uses_mask_key(&self) -> bool {
-        self.uses_mask_key
+        self.governance.uses_mask_key
     }
 
     /// PostgreSQL settings for this query's transaction, each as `name = value`.
     pub fn planner_settings(&self) -> &[&'static str] {
-        &self.planner_settings
+        &self.governance.planner_settings
+    }
+
+    /// The source behind one of our generated aliases, as an engine's plan names it.
+    pub fn source_of_alias(&self, alias: &str) -> Option<SourceId> {
+        self.origin.as_ref().and_then(|checked| checked.names.source(alias, &checked.bound))
     }
 
     /// An engine's message, with the caller's own names in place of our generated aliases.
     pub fn restore_names(&self, message: &str) -> String {
-        message.to_owned()
+        self.origin
+            .as_ref()
+            .map_or_else(|| message.to_owned(), |checked| checked.names.restore(message, &checked.bound))
     }
 }

@@ -1,16 +1,33 @@
 //! The guard: SQL and a [`Grant`] in, an [`ApprovedQuery`] or a [`Refusal`] out. It does no I/O.
+//!
+//! Its steps are parse, bind, govern, limit and print. The caller's text never reaches an engine: only what is printed
+//! from the bound [`tree`] does.
 
 mod approved;
+mod bind;
 pub mod dialect;
-
-use std::collections::BTreeMap;
+mod fault;
+mod filter;
+mod govern;
+mod limit;
+mod parse;
+mod print;
+pub mod tree;
+mod values;
 
 pub use approved::{ApprovedQuery, Reads};
+use bind::Author;
+pub use bind::spelt;
+use fault::Fault;
+pub use fault::position;
+pub use filter::RowFilter;
+use parse::Screened;
+pub use parse::{fingerprint, names_in};
+use tree::Bound;
+pub use values::{Value, Values};
 
-use crate::catalog::TableId;
-use crate::dialect::Dialect;
 use crate::grant::Grant;
-use crate::refusal::{Code, Refusal};
+use crate::refusal::Refusal;
 
 /// Which rows of a query's result to fetch.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -20,65 +37,44 @@ pub struct Page {
     pub rows: u64,
 }
 
-/// The value of a `:name` in a row filter or a saved query.
-#[derive(Debug, Clone, PartialEq)]
-pub enum Value {
-    Integer(i64),
-    Number(f64),
-    Boolean(bool),
-    Text(String),
-    /// From a command line: text, or whichever type it is compared with, if it spells exactly such a value.
-    Untyped(String),
-}
-
-pub type Values = BTreeMap<String, Value>;
-
-/// A table's row filter, checked and with its attributes filled in.
-#[derive(Debug, Clone)]
-pub struct RowFilter {}
-
-fn not_yet<T>() -> Result<T, Refusal> {
-    Err(Refusal::new(Code::Unsupported, "the guard accepts nothing yet"))
-}
-
-impl RowFilter {
-    /// `everything` is a [`Grant::everything`]: filters see real rows, hidden columns and tables that are not granted.
-    pub fn compile(
-        _condition: &str,
-        _table: TableId,
-        _everything: &Grant,
-        _attributes: &Values,
-    ) -> Result<Self, Refusal> {
-        not_yet()
-    }
-
-    /// What the condition reads, in its own table and in others.
-    pub fn reads(&self) -> &Reads {
-        unimplemented!()
-    }
-}
-
 /// The only way to an [`ApprovedQuery`].
 pub fn approve(sql: &str, grant: &Grant, page: Page) -> Result<ApprovedQuery, Refusal> {
     approve_with(sql, &Values::new(), grant, page)
 }
 
 /// As [`approve`], for a saved query with `:name` parameters.
-pub fn approve_with(_sql: &str, _parameters: &Values, _grant: &Grant, _page: Page) -> Result<ApprovedQuery, Refusal> {
-    not_yet()
+pub fn approve_with(sql: &str, parameters: &Values, grant: &Grant, page: Page) -> Result<ApprovedQuery, Refusal> {
+    after_binding(sql, grant, Author::Caller, |mut bound, fingerprint| {
+        values::fill(&mut bound, grant.catalog(), parameters, values::Fit::AsGiven)?;
+        let is_ordered = !bound.query.order_by.is_empty();
+        let governance = govern::apply(&mut bound, grant);
+        limit::apply(&mut bound, page, grant.dialect());
+        ApprovedQuery::new(bound, grant, governance, fingerprint, is_ordered)
+    })
 }
 
 /// What a view's definition reads. `everything` is a [`Grant::everything`] with the role's `functions`.
-pub fn reads_of_query(_sql: &str, _everything: &Grant) -> Result<Reads, Refusal> {
-    not_yet()
+pub fn reads_of_query(sql: &str, everything: &Grant) -> Result<Reads, Refusal> {
+    after_binding(sql, everything, Author::Schema, |bound, _| Ok(Reads::of(&bound)))
 }
 
-/// Every word and quoted name in `sql`, for SQL that cannot be bound. `None` where it cannot even be split into tokens.
-pub fn names_in(_sql: &str, _dialect: Dialect) -> Option<Vec<String>> {
-    None
+fn after_binding<T>(
+    sql: &str,
+    grant: &Grant,
+    author: Author,
+    finish: impl FnOnce(Bound, String) -> Result<T, Fault>,
+) -> Result<T, Refusal> {
+    let outcome = Screened::query(sql, grant.dialect()).and_then(|mut screened| {
+        let (depth, fingerprint) = (screened.depth, std::mem::take(&mut screened.fingerprint));
+        with_stack(depth, || finish(bind::bind(screened.parse_query()?, depth, sql, grant, author)?, fingerprint))
+    });
+    outcome.map_err(|fault| fault.into_refusal(sql))
 }
 
-/// Sixteen hex digits that are the same for queries that differ only in literals, case, spacing and comments.
-pub fn fingerprint(_sql: &str, _dialect: Dialect) -> Option<String> {
-    None
+/// Runs `work` with enough stack to recurse over a tree of this depth. Ordinary queries need no new stack.
+fn with_stack<T>(depth: usize, work: impl FnOnce() -> T) -> T {
+    // One level of parentheses passes through a dozen of sqlparser's frames, which are large when not optimised.
+    const BYTES_PER_LEVEL: usize = if cfg!(debug_assertions) { 96 * 1024 } else { 24 * 1024 };
+    let needed = (depth + 8) * BYTES_PER_LEVEL;
+    stacker::maybe_grow(needed, 2 * needed, work)
 }

@@ -1,0 +1,149 @@
+//! WITH clauses: which CTE can see which, and the columns of recursive ones.
+
+use super::Binder;
+use crate::dialect::Dialect;
+use crate::guard::fault::Fault;
+use crate::guard::tree::{Cte, CteId, CteInfo, Name, Output, OutputId, SourceColumn, Stored, With};
+use crate::guard::with_stack;
+use crate::refusal::{Code, excerpt};
+
+pub struct WithScope {
+    slots: Vec<Slot>,
+    recursive: bool,
+    /// How many of the slots can be named just now.
+    visible: usize,
+    /// How many scopes enclose the clause.
+    scopes: usize,
+}
+
+struct Slot {
+    id: CteId,
+    /// Taken out while it is being bound.
+    cte: Option<Cte>,
+    is_bound: bool,
+    has_columns: bool,
+}
+
+/// A CTE's columns are those of its first arm, so that later arms can read from it.
+#[derive(Clone, Copy)]
+pub struct Head<'a> {
+    with: usize,
+    slot: usize,
+    declared: &'a [Name],
+}
+
+impl Binder<'_> {
+    pub(super) fn enter_with(&mut self, with: &mut With) -> Result<(), Fault> {
+        let mut slots = Vec::new();
+        for mut cte in with.ctes.drain(..) {
+            self.compare_names(slots.len())?;
+            if slots.iter().any(|slot: &Slot| self.same_cte_name(&self.ctes[slot.id.0].name, &cte.name.text)) {
+                return Err(Fault::syntax(format!("WITH defines {} twice", excerpt(&cte.name.text)), cte.name.at.0));
+            }
+            let added = cte.traversals.iter().flat_map(|traversal| [Some(&traversal.set), traversal.using.as_ref()]);
+            let added = added.flatten().map(|name| name.text.clone()).collect();
+            cte.id = CteId(self.ctes.len());
+            self.ctes.push(CteInfo { name: cte.name.text.clone(), columns: Vec::new(), added });
+            slots.push(Slot { id: cte.id, cte: Some(cte), is_bound: false, has_columns: false });
+        }
+        let count = slots.len();
+        self.withs.push(WithScope { slots, recursive: with.recursive, visible: count, scopes: self.scopes.len() });
+        (0..count).try_for_each(|slot| self.bind_cte(self.withs.len() - 1, slot))
+    }
+
+    pub(super) fn leave_with(&mut self, with: &mut With) {
+        with.ctes = self.withs.pop().into_iter().flat_map(|scope| scope.slots).filter_map(|slot| slot.cte).collect();
+    }
+
+    /// A CTE that is named before its turn is bound at once, in the scope of its own WITH.
+    fn bind_cte(&mut self, with: usize, slot: usize) -> Result<(), Fault> {
+        let entry = &mut self.withs[with].slots[slot];
+        let Some(mut cte) = entry.cte.take_if(|_| !entry.is_bound) else { return Ok(()) };
+        let inner_scopes = self.scopes.split_off(self.withs[with].scopes);
+        let inner_withs = self.withs.split_off(with + 1);
+        let scope = &mut self.withs[with];
+        let in_sight = match (self.dialect, scope.recursive) {
+            (Dialect::Sqlite, _) | (Dialect::Postgres | Dialect::MariaDb, true) => scope.slots.len(),
+            (Dialect::MySql, true) => slot + 1,
+            (_, false) => slot,
+        };
+        let visible = std::mem::replace(&mut scope.visible, in_sight);
+        let head = Head { with, slot, declared: &cte.columns };
+        // Only PostgreSQL lets the list be shorter than the result.
+        if !cte.columns.is_empty() && self.dialect != Dialect::Postgres {
+            self.publish(head, &[]);
+        }
+        let outputs = with_stack(self.depth, || self.query(&mut cte.query, Some(head)))?;
+        self.publish(head, &outputs);
+        self.check_traversals(&cte)?;
+        let scope = &mut self.withs[with];
+        (scope.visible, scope.slots[slot].is_bound, scope.slots[slot].cte) = (visible, true, Some(cte));
+        self.withs.extend(inner_withs);
+        self.scopes.extend(inner_scopes);
+        Ok(())
+    }
+
+    pub(super) fn publish(&mut self, head: Head, outputs: &[OutputId]) {
+        let slot = &mut self.withs[head.with].slots[head.slot];
+        if std::mem::replace(&mut slot.has_columns, true) {
+            return;
+        }
+        let id = slot.id;
+        let mut labels = self.distinct_labels(outputs);
+        labels.resize(labels.len().max(head.declared.len()), String::new());
+        for (position, label) in labels.into_iter().enumerate() {
+            let label = head.declared.get(position).map_or(label, |name| name.text.clone());
+            let record = outputs.get(position).and_then(|output| self.outputs[output.0].record.clone());
+            let output = self.output(Output { label, named: true, record });
+            self.ctes[id.0].columns.push(output);
+        }
+    }
+
+    fn check_traversals(&self, cte: &Cte) -> Result<(), Fault> {
+        let columns = &self.ctes[cte.id.0].columns;
+        for name in cte.traversals.iter().flat_map(|traversal| &traversal.columns) {
+            self.compare_names(columns.len())?;
+            if !columns.iter().any(|output| self.outputs[output.0].label == name.text) {
+                let message = format!("{} has no column {}", excerpt(&cte.name.text), excerpt(&name.text));
+                return Err(Fault::new(Code::UnknownColumn, message, name.at.0));
+            }
+        }
+        Ok(())
+    }
+
+    /// The innermost CTE of this name, and its columns.
+    pub(super) fn find_cte(&mut self, name: &Name) -> Result<Option<(CteId, Vec<SourceColumn>)>, Fault> {
+        self.compare_names(self.withs.iter().map(|scope| scope.visible).sum())?;
+        let found = self.withs.iter().enumerate().rev().find_map(|(with, scope)| {
+            let is_named = |slot: &Slot| self.same_cte_name(&self.ctes[slot.id.0].name, &name.text);
+            Some((with, scope.slots[..scope.visible].iter().position(is_named)?))
+        });
+        let Some((with, slot)) = found else { return Ok(None) };
+        self.bind_cte(with, slot)?;
+        let Slot { id, is_bound, has_columns, cte: _ } = self.withs[with].slots[slot];
+        if !has_columns {
+            let message = format!("the CTE {} is defined by itself", excerpt(&name.text));
+            let hint = "Only what follows UNION may refer to the CTE. To read a table of that name, rename the CTE.";
+            return Err(Fault::new(Code::UnknownTable, message, name.at.0).hint(hint));
+        }
+        let info = &self.ctes[id.0];
+        let own = info.columns.iter().map(|&output| self.column_from(output, self.outputs[output.0].label.clone()));
+        let added = info
+            .added
+            .iter()
+            .map(|name| SourceColumn { implicit: !is_bound, ..SourceColumn::new(name, Stored::Fixed) });
+        Ok(Some((id, own.chain(added).collect())))
+    }
+
+    pub(super) fn cte_names(&self) -> impl Iterator<Item = &str> {
+        self.withs.iter().flat_map(|scope| &scope.slots[..scope.visible]).map(|slot| self.ctes[slot.id.0].name.as_str())
+    }
+
+    pub(super) fn same_cte_name(&self, left: &str, right: &str) -> bool {
+        if self.dialect == Dialect::MariaDb {
+            self.dialect.same_name(left, right)
+        } else {
+            self.catalog.same_table_name(left, right)
+        }
+    }
+}

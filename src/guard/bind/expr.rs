@@ -1,0 +1,154 @@
+//! Expressions.
+
+use super::scope::Aliases;
+use super::{Author, Binder};
+use crate::catalog::{TableKind, TypeKind};
+use crate::dialect::Dialect;
+use crate::guard::fault::{Fault, until_fault};
+use crate::guard::tree::{
+    Call, Cast, CastStyle, ChildMut, ColumnRef, Expr, Literal, Operator, Origin, Part, Stored, TypeName, Window,
+};
+
+impl Binder<'_> {
+    pub(super) fn expr(&mut self, expr: &mut Expr) -> Result<(), Fault> {
+        match expr {
+            Expr::Name(path) => {
+                *expr = match (self.resolve(path), path.as_slice()) {
+                    // SQLite's reading of a quoted name that is no column. A view's author has lived with it.
+                    (Err(_), [name])
+                        if self.author == Author::Schema
+                            && self.dialect == Dialect::Sqlite
+                            && name.quote == Some('"') =>
+                    {
+                        Expr::Literal(Literal::Text(name.text.clone()))
+                    }
+                    (resolved, _) => resolved?,
+                };
+                return Ok(());
+            }
+            Expr::Star(qualifier, _) if self.dialect == Dialect::Postgres && !qualifier.is_empty() => {
+                *expr = self.whole_row(qualifier)?;
+                return Ok(());
+            }
+            Expr::Star(_, at) => return Err(Fault::syntax("* can stand only in a select list and in count(*)", at.0)),
+            Expr::AllFields(_) => return Err(Fault::unsupported(".* outside a select list", 0)),
+            Expr::Call(call) => {
+                self.allow_call(call)?;
+                self.call_children(call)?;
+                self.check_full_text(expr)?;
+                type_as_text(expr);
+                return Ok(());
+            }
+            Expr::Field(..) => return self.field(expr),
+            Expr::Row(items, _) if self.dialect == Dialect::Postgres => self.expand_in_row(items)?,
+            Expr::Prefix(operator, _) | Expr::Binary(_, operator, _) => self.allow_operator(operator)?,
+            Expr::Cast(cast) => self.allow_type(&mut cast.target)?,
+            _ => {}
+        }
+        until_fault(
+            |visit| expr.children_mut(visit),
+            |child| match child {
+                ChildMut::Expr(child) => self.expr(child),
+                ChildMut::Query(query) => self.query(query, None).map(drop),
+            },
+        )?;
+        pin_reading(expr);
+        self.check_full_text(expr)
+    }
+
+    /// `ROW(t.*, 1)` has all the columns of `t`, and one more.
+    fn expand_in_row(&mut self, items: &mut Vec<Expr>) -> Result<(), Fault> {
+        for item in std::mem::take(items) {
+            match item {
+                Expr::Star(qualifier, at) => {
+                    items.extend(self.star(&qualifier, at)?.into_iter().map(|(_, column)| column))
+                }
+                other => items.push(other),
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn call_children(&mut self, call: &mut Call) -> Result<(), Fault> {
+        for part in call.parts.iter_mut().flatten() {
+            if let Part::Type(type_name) = part {
+                self.allow_type(type_name)?;
+            }
+        }
+        let outside = self.scope().aliases;
+        if call.aggregate && outside == Aliases::BeforeColumns {
+            self.scope().aliases = Aliases::AfterColumns;
+        }
+        let mut over = call.over.take();
+        until_fault(|visit| call.exprs_mut(visit), |expr| self.expr(expr))?;
+        over.as_mut().map_or(Ok(()), |window| self.window(window))?;
+        call.over = over;
+        self.scope().aliases = outside;
+        Ok(())
+    }
+
+    pub(super) fn window(&mut self, window: &mut Window) -> Result<(), Fault> {
+        let outside = self.scope().aliases;
+        if self.dialect.is_mysql_family() {
+            self.scope().aliases = Aliases::AfterColumns;
+        }
+        until_fault(|visit| window.exprs_mut(visit), |expr| self.expr(expr))?;
+        self.scope().aliases = outside;
+        Ok(())
+    }
+
+    /// A full-text index answers from all rows and columns: its scores and its `column:word` syntax would tell what a
+    /// policy protects. SQLite finds the index through subqueries too, so there any governed virtual table counts.
+    fn check_full_text(&self, expr: &Expr) -> Result<(), Fault> {
+        let (at, is_protected) = match expr {
+            Expr::Call(call) if self.dialect.is_mysql_family() && call.name() == "match" => {
+                let is_protected = |column: ColumnRef| {
+                    let Origin::Table(table) = self.sources[column.source.0].origin else { return false };
+                    matches!(self.column_of(column).stored, Stored::Table { mask: Some(_), .. })
+                        || self.grant.table(table).is_some_and(|granted| granted.filter.is_some())
+                };
+                (call.at(), call.arguments().filter_map(Expr::as_column).any(is_protected))
+            }
+            Expr::Call(call) if self.dialect == Dialect::Sqlite && call.name() == "match" => {
+                (call.at(), self.has_governed_index())
+            }
+            Expr::Binary(_, Operator::Words("MATCH" | "NOT MATCH", at), _) => (*at, self.has_governed_index()),
+            _ => return Ok(()),
+        };
+        if is_protected {
+            return Err(Fault::unsupported("full-text search of a table with access rules", at.0).hint("Use LIKE."));
+        }
+        Ok(())
+    }
+
+    fn has_governed_index(&self) -> bool {
+        self.sources.iter().any(|source| {
+            matches!(source.origin, Origin::Table(id) if self.catalog.table(id).kind == TableKind::Virtual
+                && self.grant.table(id).is_some_and(|granted| self.grant.governs(granted)))
+        })
+    }
+}
+
+/// `OPERATOR(s.+)` has a precedence of its own, so where the binder has put it in, parentheses keep the reading.
+fn pin_reading(expr: &mut Expr) {
+    let wrap = |expr: &mut Expr| *expr = Expr::Nested(Box::new(expr.take()));
+    match expr {
+        Expr::Prefix(Operator::Qualified(..), operand) => wrap(operand),
+        Expr::Binary(left, Operator::Qualified(..), right) => {
+            wrap(left);
+            if !matches!(**right, Expr::Quantified(..) | Expr::Subquery(..)) {
+                wrap(right);
+            }
+        }
+        _ => return,
+    }
+    wrap(expr);
+}
+
+/// A `regtype` would look up any name that it is compared with, a denied table's too.
+fn type_as_text(expr: &mut Expr) {
+    if matches!(expr, Expr::Call(call) if call.name() == "pg_typeof") {
+        let target = TypeName { words: vec!["TEXT"], kind: TypeKind::Text, ..TypeName::default() };
+        *expr = Expr::Cast(Box::new(Cast { operand: expr.take(), target, style: CastStyle::Standard }));
+    }
+}

@@ -1,0 +1,161 @@
+//! Joins. `USING` and `NATURAL` become ON conditions, so that the engine cannot match columns that the role lacks.
+
+use super::Binder;
+use super::scope::{Field, Namespace, Table};
+use super::source::check_renaming;
+use crate::dialect::Dialect;
+use crate::guard::fault::Fault;
+use crate::guard::tree::{Alias, Expr, Join, JoinKind, Literal, Name, Operator, Relation, Shared};
+
+/// The positions of two fields of one name, in the left and in the right namespace.
+type Pair = (usize, usize);
+
+impl Binder<'_> {
+    /// Adds one namespace to the scope.
+    pub(super) fn relation(&mut self, relation: &mut Relation) -> Result<(), Fault> {
+        match relation {
+            Relation::Source(source) => self.source(source),
+            Relation::Join(join) => self.join(join),
+            Relation::Group(inner, alias) => {
+                self.relation(inner)?;
+                alias.as_ref().map_or(Ok(()), |alias| self.name_join(alias))
+            }
+        }
+    }
+
+    fn name_join(&mut self, alias: &Alias) -> Result<(), Fault> {
+        let mut joined = self.scope().parts.pop().unwrap_or_default();
+        self.make_columns(joined.fields.len())?;
+        check_renaming(&alias.columns, joined.fields.len())?;
+        joined.fields.iter_mut().zip(&alias.columns).for_each(|(field, name)| field.renamed = Some(name.text.clone()));
+        if self.dialect == Dialect::Postgres {
+            joined.tables.clear();
+        }
+        joined.tables.push(Table::Join(alias.name.text.clone(), joined.fields.clone()));
+        self.scope().parts.push(joined);
+        Ok(())
+    }
+
+    fn join(&mut self, join: &mut Join) -> Result<(), Fault> {
+        self.relation(&mut join.left)?;
+        self.relation(&mut join.right)?;
+        let first = self.scope().parts.len() - 2;
+        if let Some(condition) = join.on.as_mut().filter(|_| self.dialect != Dialect::Sqlite) {
+            self.seeing_from(first, |binder| binder.expr(condition))?;
+        }
+        let pairs = join
+            .shared
+            .as_ref()
+            .map(|shared| self.seeing_from(first, |binder| binder.pairs(shared, first)))
+            .transpose()?;
+        let mut right = self.scope().parts.pop().unwrap_or_default();
+        let mut left = self.scope().parts.pop().unwrap_or_default();
+        if let Some(pairs) = pairs {
+            join.on = Some(self.equalities(&left, &right, &pairs, join)?);
+            let merged = self.merge(&mut left, &mut right, pairs, join.kind);
+            if let Some(Shared::Using(_, Some(alias))) = &join.shared {
+                left.tables.push(Table::Join(alias.text.clone(), merged));
+            }
+        }
+        left.fields.append(&mut right.fields);
+        left.tables.append(&mut right.tables);
+        self.scope().parts.push(left);
+        Ok(())
+    }
+
+    fn pairs(&self, shared: &Shared, first: usize) -> Result<Vec<Pair>, Fault> {
+        let parts = &self.scopes[self.scopes.len() - 1].parts;
+        let (left, right) = (&parts[first], &parts[first + 1]);
+        match shared {
+            Shared::Using(names, _) => {
+                let find =
+                    |side, name: &Name| self.position_in(side, name, false)?.ok_or_else(|| self.not_shared(name));
+                names.iter().map(|name| Ok((find(left, name)?, find(right, name)?))).collect()
+            }
+            Shared::Natural => {
+                let mut pairs = Vec::new();
+                for field in right.fields.iter().filter(|field| !self.column_of(field.column).implicit) {
+                    let name = Name { text: self.field_name(field).to_owned(), ..Name::default() };
+                    if let Some(position) = self.position_in(left, &name, true)? {
+                        pairs.extend(self.position_in(right, &name, true)?.map(|own| (position, own)));
+                    }
+                }
+                pairs.sort_unstable();
+                Ok(pairs)
+            }
+        }
+    }
+
+    fn not_shared(&self, name: &Name) -> Fault {
+        self.unknown_column(&[], name).hint("A column in USING must be in both tables. Otherwise join with ON.")
+    }
+
+    fn position_in(&self, side: &Namespace, name: &Name, shown_only: bool) -> Result<Option<usize>, Fault> {
+        self.compare_names(side.fields.len())?;
+        let mut matching = side.fields.iter().enumerate().filter(|(_, field)| {
+            self.dialect.same_name(self.field_name(field), &name.text)
+                && !(shown_only && self.column_of(field.column).implicit)
+        });
+        match (matching.next(), matching.next()) {
+            // SQLite takes the leftmost.
+            (Some((_, first)), Some((_, second))) if self.dialect != Dialect::Sqlite => {
+                Err(self.ambiguous(name, [first.column, second.column]))
+            }
+            (found, _) => Ok(found.map(|(position, _)| position)),
+        }
+    }
+
+    fn equalities(&mut self, left: &Namespace, right: &Namespace, pairs: &[Pair], join: &Join) -> Result<Expr, Fault> {
+        let at = join.right.sources()[0].at;
+        let mut terms = Vec::new();
+        for &(in_left, in_right) in pairs {
+            let (left, right) = (self.read(&left.fields[in_left], at)?, self.read(&right.fields[in_right], at)?);
+            terms.push(Expr::binary(left, Operator::Symbol("=".to_owned(), at), right));
+        }
+        Ok(if terms.is_empty() { Expr::Literal(Literal::Boolean(true)) } else { Expr::And(terms) })
+    }
+
+    /// Makes one field of each pair, and puts the fields in the order of `*`. Returns the merged ones.
+    fn merge(&self, left: &mut Namespace, right: &mut Namespace, mut pairs: Vec<Pair>, kind: JoinKind) -> Vec<Field> {
+        // MySQL turns a RIGHT JOIN round, and orders the merged columns as its first table does.
+        let is_turned = self.dialect.is_mysql_family() && kind == JoinKind::Right;
+        if self.dialect.is_mysql_family() {
+            pairs.sort_unstable_by_key(|&(in_left, in_right)| if is_turned { in_right } else { in_left });
+        }
+        let merged: Vec<Field> = pairs
+            .iter()
+            .map(|&(in_left, in_right)| self.merged(&left.fields[in_left], &right.fields[in_right], kind))
+            .collect();
+        remove(&mut right.fields, pairs.iter().map(|pair| pair.1));
+        if self.dialect == Dialect::Sqlite {
+            pairs.iter().zip(&merged).for_each(|(&(in_left, _), field)| left.fields[in_left] = field.clone());
+            return merged;
+        }
+        remove(&mut left.fields, pairs.iter().map(|pair| pair.0));
+        if is_turned {
+            std::mem::swap(&mut left.fields, &mut right.fields);
+        }
+        left.fields.splice(..0, merged.iter().cloned());
+        merged
+    }
+
+    fn merged(&self, left: &Field, right: &Field, kind: JoinKind) -> Field {
+        let replaces = left.replaces.or(Some(left.column));
+        match kind {
+            JoinKind::Right if self.dialect.is_mysql_family() => right.clone(),
+            JoinKind::Right => Field { renamed: Some(self.field_name(left).to_owned()), replaces, ..right.clone() },
+            JoinKind::Full => {
+                let fallbacks = left.fallbacks.iter().chain([&right.column]).chain(&right.fallbacks).copied().collect();
+                Field { fallbacks, replaces, ..left.clone() }
+            }
+            JoinKind::Inner | JoinKind::Cross | JoinKind::Straight | JoinKind::Left => left.clone(),
+        }
+    }
+}
+
+fn remove(fields: &mut Vec<Field>, positions: impl Iterator<Item = usize>) {
+    let mut kept = vec![true; fields.len()];
+    positions.for_each(|position| kept[position] = false);
+    let mut kept = kept.into_iter();
+    fields.retain(|_| kept.next().unwrap_or(true));
+}

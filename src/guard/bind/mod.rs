@@ -1,0 +1,97 @@
+//! Resolves every name against the grant, by the engine's own rules of scope and case.
+
+mod allowlist;
+mod cte;
+mod expr;
+mod join;
+mod labels;
+mod missing;
+mod query;
+mod records;
+mod scope;
+mod select;
+mod source;
+
+use std::cell::Cell;
+
+pub use missing::spelt;
+
+use super::fault::Fault;
+use super::tree::{Bound, CteInfo, Output, OutputId, Query, SourceInfo};
+use crate::catalog::Catalog;
+use crate::dialect::Dialect;
+use crate::grant::Grant;
+use crate::refusal::Code;
+
+/// `*` and CTEs multiply: `SELECT *, *` doubles the columns at each step. These keep time and memory in bounds.
+const MAX_COLUMNS_MADE: usize = 200_000;
+const MAX_NAMES_COMPARED: usize = 20_000_000;
+
+/// Who wrote the SQL.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Author {
+    Caller,
+    /// A view's definition, which the engine has accepted already.
+    Schema,
+}
+
+struct Binder<'a> {
+    sql: &'a str,
+    author: Author,
+    grant: &'a Grant,
+    catalog: &'a Catalog,
+    dialect: Dialect,
+    depth: usize,
+    sources: Vec<SourceInfo>,
+    outputs: Vec<Output>,
+    ctes: Vec<CteInfo>,
+    /// Innermost last.
+    scopes: Vec<scope::Scope>,
+    withs: Vec<cte::WithScope>,
+    columns_made: usize,
+    names_compared: Cell<usize>,
+}
+
+pub fn bind(mut query: Query, depth: usize, sql: &str, grant: &Grant, author: Author) -> Result<Bound, Fault> {
+    let mut binder = Binder {
+        sql,
+        author,
+        grant,
+        catalog: grant.catalog(),
+        dialect: grant.dialect(),
+        depth,
+        sources: Vec::new(),
+        outputs: Vec::new(),
+        ctes: Vec::new(),
+        scopes: Vec::new(),
+        withs: Vec::new(),
+        columns_made: 0,
+        names_compared: Cell::new(0),
+    };
+    let results = binder.query(&mut query, None)?;
+    binder.relabel_results(&query);
+    let Binder { sources, outputs, ctes, .. } = binder;
+    Ok(Bound { query, sources, outputs, ctes, results, depth })
+}
+
+impl Binder<'_> {
+    fn output(&mut self, output: Output) -> OutputId {
+        self.outputs.push(output);
+        OutputId(self.outputs.len() - 1)
+    }
+
+    fn make_columns(&mut self, count: usize) -> Result<(), Fault> {
+        self.columns_made += count;
+        if self.columns_made > MAX_COLUMNS_MADE { Err(too_wide()) } else { Ok(()) }
+    }
+
+    fn compare_names(&self, count: usize) -> Result<(), Fault> {
+        self.names_compared.set(self.names_compared.get() + count);
+        if self.names_compared.get() > MAX_NAMES_COMPARED { Err(too_wide()) } else { Ok(()) }
+    }
+}
+
+fn too_wide() -> Fault {
+    Fault::new(Code::TooLarge, "the query has too many tables and columns in view", 0)
+        .hint("Name the columns that you need in place of *, or split the query.")
+}

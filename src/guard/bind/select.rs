@@ -1,0 +1,116 @@
+//! One SELECT: its clauses in the order in which names come into view, and `*`.
+
+use super::Binder;
+use super::scope::{Aliases, Field, ResultColumn, Scope, Table};
+use crate::dialect::Dialect;
+use crate::guard::fault::{Fault, until_fault};
+use crate::guard::tree::{At, ChildMut, Expr, Item, Name, Output, Select};
+
+impl Binder<'_> {
+    /// Returns the SELECT's scope, which its ORDER BY still needs.
+    pub(super) fn select(&mut self, select: &mut Select) -> Result<Scope, Fault> {
+        let (sqlite, mysql) = (self.dialect == Dialect::Sqlite, self.dialect.is_mysql_family());
+        self.scopes.push(Scope::default());
+        select.from.iter_mut().try_for_each(|relation| self.relation(relation))?;
+        self.items(select)?;
+
+        self.scope().aliases = if sqlite { Aliases::AfterColumns } else { Aliases::Hidden };
+        if sqlite {
+            // There ON is a part of WHERE, and sees all that WHERE sees.
+            for relation in &mut select.from {
+                until_fault(
+                    |visit| relation.children_mut(visit),
+                    |child| match child {
+                        ChildMut::Expr(expr) => self.expr(expr),
+                        ChildMut::Query(_) => Ok(()),
+                    },
+                )?;
+            }
+        }
+        select.condition.iter_mut().try_for_each(|condition| self.expr(condition))?;
+
+        self.scope().aliases = if sqlite || mysql { Aliases::AfterColumns } else { Aliases::Hidden };
+        select.group_by.iter_mut().try_for_each(|term| self.group_term(term))?;
+        select.distinct_on.iter_mut().try_for_each(|term| self.order_term(term))?;
+        select.windows.iter_mut().try_for_each(|(_, window)| self.window(window))?;
+        if mysql && select.having.is_some() {
+            let scope = self.scope();
+            let column =
+                |term: &Expr| if let Expr::Position(at) = term { scope.results[*at].column } else { term.as_column() };
+            scope.grouped = select.group_by.iter().filter_map(column).collect();
+            scope.aliases = Aliases::BeforeColumns;
+        }
+        select.having.iter_mut().try_for_each(|condition| self.expr(condition))?;
+        Ok(self.scopes.pop().unwrap_or_default())
+    }
+
+    fn items(&mut self, select: &mut Select) -> Result<(), Fault> {
+        for item in std::mem::take(&mut select.items) {
+            self.expand(item, &mut select.items)?;
+        }
+        // MySQL's windows may name an alias that comes later.
+        for item in &mut select.items {
+            let label = item.alias.as_ref().map(|alias| alias.text.clone()).unwrap_or_default();
+            item.output = self.output(Output { label, ..Output::default() });
+            let result = ResultColumn { output: item.output, is_aliased: item.alias.is_some(), column: None };
+            self.scope().results.push(result);
+        }
+        self.scope().aliases = if self.dialect.is_mysql_family() { Aliases::InSubqueries } else { Aliases::Hidden };
+        for (position, item) in select.items.iter_mut().enumerate() {
+            let label = item.alias.is_none().then(|| self.label(item));
+            self.expr(&mut item.expr)?;
+            if let Some(label) = label {
+                self.outputs[item.output.0].label = label.unwrap_or_else(|| self.subquery_label(&item.expr));
+            }
+            self.outputs[item.output.0].record = self.record_of(&item.expr);
+            self.scope().results[position].column = item.expr.as_column();
+        }
+        Ok(())
+    }
+
+    fn expand(&mut self, item: Item, items: &mut Vec<Item>) -> Result<(), Fault> {
+        let columns = match item.expr {
+            Expr::Star(qualifier, at) => self.star(&qualifier, at)?,
+            Expr::AllFields(record) => self.all_fields(*record, item.text.clone())?,
+            _ => {
+                items.push(item);
+                return Ok(());
+            }
+        };
+        items.extend(columns.into_iter().map(|(text, expr)| Item {
+            alias: Some(Name { text, ..Name::default() }),
+            text: item.text.clone(),
+            ..Item::of(expr)
+        }));
+        Ok(())
+    }
+
+    /// The names and values that `*` or `t.*` stands for.
+    pub(super) fn star(&mut self, qualifier: &[Name], at: At) -> Result<Vec<(String, Expr)>, Fault> {
+        let fields = if qualifier.is_empty() {
+            self.scope().fields().cloned().collect()
+        } else {
+            self.qualified_star(qualifier)?
+        };
+        if qualifier.is_empty() && self.scope().parts.is_empty() {
+            return Err(Fault::syntax("* needs a FROM clause", at.0));
+        }
+        self.make_columns(fields.len())?;
+        let shown: Vec<Field> = fields.into_iter().filter(|field| !self.column_of(field.column).implicit).collect();
+        shown.iter().map(|field| Ok((self.field_name(field).to_owned(), self.read(field, at)?))).collect()
+    }
+
+    fn qualified_star(&self, qualifier: &[Name]) -> Result<Vec<Field>, Fault> {
+        let table = self.find_table(qualifier)?.ok_or_else(|| self.unknown_qualifier(qualifier))?;
+        let mut fields = self.fields_of(table);
+        if let (Dialect::Sqlite, Table::Source(source), Some(scope)) = (self.dialect, table, self.scopes.last()) {
+            // Even here SQLite shows the merged column of a RIGHT or FULL JOIN.
+            for merged in scope.fields() {
+                if let Some(own) = merged.replaces.filter(|own| own.source == *source) {
+                    fields[own.column] = merged.clone();
+                }
+            }
+        }
+        Ok(fields)
+    }
+}

@@ -1,0 +1,198 @@
+//! Repeats inside a fence the caller's conditions that cannot fail, so that indexes still serve. The originals stay
+//! where they are, so a copy only has to be implied by the query.
+
+use std::rc::Rc;
+
+use foldhash::{HashMap, HashSet};
+
+use super::safe::Judge;
+use crate::catalog::IndexKey;
+use crate::dialect::Dialect;
+use crate::grant::Grant;
+use crate::guard::tree::{
+    Body, Bound, Child, ChildMut, ColumnRef, Comparison, Expr, JoinKind, Query, Relation, Select, SourceId, Stored,
+};
+
+/// More would not narrow an index scan, and equalities between many tables would multiply them.
+const MOST_COPIES: usize = 8;
+const MOST_TERMS_FOLLOWED: usize = 64;
+
+struct Copier<'a> {
+    judge: Judge<'a>,
+    copies: HashMap<SourceId, Vec<Expr>>,
+}
+
+/// A term of WHERE or ON, and the sources whose rows are of no use unless it holds.
+struct Term<'a> {
+    expr: &'a Expr,
+    restricts: Rc<HashSet<SourceId>>,
+}
+
+pub fn repeat_inside_fences(bound: &mut Bound, grant: &Grant) {
+    if !bound.sources.iter().any(|source| source.shelter.as_ref().is_some_and(|shelter| shelter.fenced)) {
+        return;
+    }
+    let mut copier = Copier { judge: Judge { bound, catalog: grant.catalog() }, copies: HashMap::default() };
+    for_each_select(&bound.query, &mut |select| copier.select(select));
+    for (id, copies) in copier.copies {
+        if let Some(shelter) = &mut bound.sources[id.0].shelter {
+            shelter.copies = copies;
+        }
+    }
+}
+
+pub fn for_each_select<'a>(query: &'a Query, visit: &mut dyn FnMut(&'a Select)) {
+    Child::Query(query).walk(&mut |node| {
+        let Child::Query(query) = node else { return };
+        query.body.arms().for_each(|arm| {
+            if let Body::Select(select) = arm {
+                visit(select)
+            }
+        });
+    });
+}
+
+impl<'a> Copier<'a> {
+    fn select(&mut self, select: &'a Select) {
+        let own: HashSet<SourceId> = select.from.iter().flat_map(Relation::sources).map(|source| source.id).collect();
+        let own = Rc::new(own);
+        let mut terms: Vec<Term> = select
+            .condition
+            .iter()
+            .flat_map(Expr::conjuncts)
+            .map(|expr| Term { expr, restricts: own.clone() })
+            .collect();
+        select.from.iter().for_each(|relation| join_terms(relation, &mut terms));
+        terms.retain(|term| self.judge.cannot_fail(term.expr));
+        let equalities: Vec<_> =
+            terms.iter().filter_map(|term| Some((self.equality(term.expr)?, term))).take(MOST_TERMS_FOLLOWED).collect();
+        for term in &terms {
+            let Some(column) = self.subject(term.expr, &own) else { continue };
+            if !term.restricts.contains(&column.source) || !rejects_null(term.expr, column) {
+                continue;
+            }
+            self.copy(term.expr, column, column);
+            // `u.id = 5 AND o.user_id = u.id` restricts `o` too.
+            for (pair, equality) in &equalities {
+                let other = if pair[0] == column {
+                    pair[1]
+                } else if pair[1] == column {
+                    pair[0]
+                } else {
+                    continue;
+                };
+                if equality.restricts.contains(&other.source) && own.contains(&other.source) {
+                    self.copy(term.expr, column, other);
+                }
+            }
+        }
+    }
+
+    /// Two integer or UUID columns that are equal. Text that is equal under one collation need not be under another.
+    fn equality(&self, term: &Expr) -> Option<[ColumnRef; 2]> {
+        use crate::catalog::TypeKind::{Integer, Uuid};
+        let Expr::Binary(left, operator, right) = term else { return None };
+        let pair = [left.as_column()?, right.as_column()?];
+        let kind = |column| {
+            self.judge
+                .bound
+                .table_column(column)
+                .map(|(table, position)| self.judge.catalog.table(table).columns[position].kind)
+        };
+        let is_exact = matches!(pair.map(kind), [Some(Integer), Some(Integer)] | [Some(Uuid), Some(Uuid)]);
+        (is_exact
+            && operator.comparison() == Some(Comparison::Equal)
+            && pair.iter().all(|&column| self.is_plain(column)))
+        .then_some(pair)
+    }
+
+    /// The one column of this SELECT's own that the term reads.
+    fn subject(&self, term: &Expr, own: &HashSet<SourceId>) -> Option<ColumnRef> {
+        let mut subject = None;
+        let is_mixed = term.any(&mut |expr| match expr {
+            Expr::Column(column) if own.contains(&column.source) => {
+                !self.is_plain(*column) || *subject.get_or_insert(*column) != *column
+            }
+            Expr::Column(_) => false,
+            _ => matches!(expr, Expr::Subquery(..) | Expr::InQuery { .. }),
+        });
+        subject.filter(|_| !is_mixed)
+    }
+
+    fn is_plain(&self, column: ColumnRef) -> bool {
+        matches!(self.judge.bound.column(column).stored, Stored::Table { mask: None, position: _ })
+    }
+
+    fn copy(&mut self, term: &Expr, from: ColumnRef, to: ColumnRef) {
+        let is_fenced = self.judge.bound.source(to.source).shelter.as_ref().is_some_and(|shelter| shelter.fenced);
+        // A copy that reads an outer query's column runs the shelter for each of its rows, which pays only with an index.
+        let is_correlated = term.any(&mut |expr| matches!(expr, Expr::Column(column) if *column != from));
+        if !is_fenced || (is_correlated && (self.judge.catalog.dialect == Dialect::MariaDb || !self.leads_an_index(to)))
+        {
+            return;
+        }
+        let copies = self.copies.entry(to.source).or_default();
+        if copies.len() < MOST_COPIES {
+            let mut copy = term.clone();
+            substitute(&mut copy, from, to);
+            copies.push(copy);
+        }
+    }
+
+    fn leads_an_index(&self, column: ColumnRef) -> bool {
+        self.judge.bound.table_column(column).is_some_and(|(table, position)| {
+            let table = self.judge.catalog.table(table);
+            table.primary_key.first() == Some(&position)
+                || table.indexes.iter().any(|index| index.keys.first() == Some(&IndexKey::Column(position)))
+        })
+    }
+}
+
+fn join_terms<'a>(relation: &'a Relation, terms: &mut Vec<Term<'a>>) {
+    match relation {
+        Relation::Source(_) => {}
+        Relation::Group(inner, _) => join_terms(inner, terms),
+        Relation::Join(join) => {
+            join_terms(&join.left, terms);
+            join_terms(&join.right, terms);
+            // An outer join keeps the rows of its preserved side whatever ON says.
+            let restricted = match join.kind {
+                JoinKind::Inner | JoinKind::Cross | JoinKind::Straight => relation,
+                JoinKind::Left => &join.right,
+                JoinKind::Right => &join.left,
+                JoinKind::Full => return,
+            };
+            let restricts = Rc::new(restricted.sources().into_iter().map(|source| source.id).collect::<HashSet<_>>());
+            terms.extend(
+                join.on.iter().flat_map(Expr::conjuncts).map(|expr| Term { expr, restricts: restricts.clone() }),
+            );
+        }
+    }
+}
+
+/// Whether the term is never true where `subject` is NULL. Otherwise a copy would let in the rows of NULLs that an
+/// outer join makes for the rows that the copy took away.
+fn rejects_null(term: &Expr, subject: ColumnRef) -> bool {
+    let is_subject = |operand: &Expr| operand.as_column() == Some(subject);
+    match term.bare() {
+        Expr::Binary(left, operator, right) => {
+            operator.comparison().is_some_and(|kind| kind != Comparison::NullSafe)
+                && (is_subject(left) || is_subject(right))
+        }
+        Expr::Between { operand, .. } => is_subject(operand),
+        Expr::InList { operand, list, .. } => is_subject(operand) && !list.is_empty(),
+        Expr::Or(terms) | Expr::And(terms) => terms.iter().all(|term| rejects_null(term, subject)),
+        other => other.as_null_test().is_some_and(|(operand, is_null)| is_subject(operand) && !is_null),
+    }
+}
+
+fn substitute(expr: &mut Expr, from: ColumnRef, to: ColumnRef) {
+    match expr {
+        Expr::Column(column) if *column == from => *column = to,
+        _ => expr.children_mut(&mut |child| {
+            if let ChildMut::Expr(inner) = child {
+                substitute(inner, from, to)
+            }
+        }),
+    }
+}

@@ -1,0 +1,58 @@
+//! Applies masks and row filters at the source.
+//!
+//! Hidden columns need nothing here: the binder does not know them, so they are never printed. A table with a filter,
+//! or with a masked column that the query reads, is put in a [`Shelter`].
+
+mod copies;
+mod grouping;
+mod hazards;
+mod indexes;
+mod safe;
+
+use super::tree::{Bound, Origin, Shelter, Stored};
+use crate::dialect::Dialect;
+use crate::grant::Grant;
+use crate::mask::Mask;
+
+/// What the engine must know of a governed query.
+#[derive(Debug, Default)]
+pub struct Governance {
+    pub applies: bool,
+    pub uses_mask_key: bool,
+    pub planner_settings: Vec<&'static str>,
+}
+
+pub fn apply(bound: &mut Bound, grant: &Grant) -> Governance {
+    let mut governance = Governance::default();
+    for source in &mut bound.sources {
+        let Origin::Table(id) = source.origin else { continue };
+        let Some(granted) = grant.table(id) else { continue };
+        let masks: Vec<Mask> = source
+            .read_columns()
+            .filter_map(|column| if let Stored::Table { mask, position: _ } = column.stored { mask } else { None })
+            .collect();
+        governance.applies |= grant.governs(granted);
+        governance.uses_mask_key |= masks.contains(&Mask::Hash);
+        // A whole row is the table's own only where the role has all its columns, under their own names.
+        let columns = &grant.catalog().table(id).columns;
+        let is_reshaped = source.whole_row
+            && !source
+                .columns
+                .iter()
+                .filter(|column| !column.implicit)
+                .map(|column| &column.name)
+                .eq(columns.iter().map(|column| &column.name));
+        if granted.filter.is_some() || !masks.is_empty() || is_reshaped {
+            source.shelter = Some(Shelter { filter: granted.filter.clone(), ..Shelter::default() });
+        }
+    }
+    if governance.applies {
+        hazards::fence(bound, grant);
+        copies::repeat_inside_fences(bound, grant);
+        governance.planner_settings = indexes::avoid_revealing(bound, grant);
+    }
+    if grant.dialect() == Dialect::Postgres && bound.sources.iter().any(|source| source.shelter.is_some()) {
+        grouping::restore_key_grouping(bound, grant);
+    }
+    governance
+}

@@ -1,0 +1,187 @@
+//! Which conditions cannot fail, whatever the rows hold: comparisons of columns and constants of one type.
+
+use crate::catalog::{Catalog, Column, TableKind, TypeKind};
+use crate::dialect::Dialect;
+use crate::guard::tree::{
+    Body, Bound, ColumnRef, Expr, Literal, Operator, Origin, Query, Spelling, Stored, SubqueryKind,
+};
+use crate::guard::values::is_moment;
+use crate::mask::Mask;
+
+const CLOCKS: [&str; 5] = ["now", "current_date", "current_timestamp", "localtimestamp", "curdate"];
+
+#[derive(Clone, Copy)]
+pub struct Judge<'a> {
+    pub bound: &'a Bound,
+    pub catalog: &'a Catalog,
+}
+
+/// A value whose evaluation cannot fail.
+#[derive(Clone, Copy)]
+enum Operand<'a> {
+    Null,
+    Text(&'a str),
+    Constant(TypeKind),
+    Stored(&'a Column),
+    Masked(TypeKind),
+}
+
+impl<'a> Judge<'a> {
+    /// Of the condition itself. What is inside its subqueries is judged apart.
+    pub fn cannot_fail(self, condition: &'a Expr) -> bool {
+        match condition.bare() {
+            Expr::And(terms) | Expr::Or(terms) => terms.iter().all(|term| self.cannot_fail(term)),
+            Expr::Prefix(Operator::Words("NOT", _), inner) => self.cannot_fail(inner),
+            Expr::Binary(left, operator, right) => {
+                !matches!(operator, Operator::Qualified(..))
+                    && operator.comparison().is_some()
+                    && self.compares(left, [&**right])
+            }
+            Expr::Between { operand, low, high, .. } => self.compares(operand, [&**low, high]),
+            Expr::InList { operand, list, .. } => self.compares(operand, list),
+            Expr::InQuery { operand, query, .. } => only_item(query).is_some_and(|item| self.compares(operand, [item])),
+            Expr::Subquery(SubqueryKind::Exists, _) => true,
+            Expr::Postfix(operand, words) => {
+                matches!(words.last(), Some(&("NULL" | "TRUE" | "FALSE" | "ISNULL" | "NOTNULL" | "NOT NULL")))
+                    && self.is_plain(operand)
+            }
+            other => self.is_plain(other),
+        }
+    }
+
+    /// Whether it is a column or a constant.
+    pub fn is_plain(self, expr: &'a Expr) -> bool {
+        self.operand(expr).is_some()
+    }
+
+    fn compares(self, left: &'a Expr, others: impl IntoIterator<Item = &'a Expr>) -> bool {
+        let Some(left) = self.operand(left) else { return false };
+        others
+            .into_iter()
+            .all(|other| self.operand(other).is_some_and(|other| self.fits(left, other) || self.fits(other, left)))
+    }
+
+    fn fits(self, left: Operand, right: Operand) -> bool {
+        use TypeKind::{Boolean, Date, Decimal, Enum, Float, Integer, Text, Timestamp, Uuid};
+        let postgres = self.catalog.dialect == Dialect::Postgres;
+        let kind = match left {
+            Operand::Null => return true,
+            // SQLite compares any two values.
+            _ if self.catalog.dialect == Dialect::Sqlite => return true,
+            Operand::Text(_) => Text,
+            Operand::Constant(kind) | Operand::Masked(kind) => kind,
+            Operand::Stored(column) => column.kind,
+        };
+        match (kind, left, right) {
+            (TypeKind::Other | TypeKind::Array | TypeKind::Json, ..) => false,
+            // PostgreSQL converts the string as it parses the query.
+            (_, _, Operand::Text(_)) if postgres => true,
+            (Text | Enum, _, Operand::Text(_)) => true,
+            (Date | Timestamp, _, Operand::Text(text)) => is_moment(text),
+            (Integer | Decimal, _, Operand::Text(text)) => text.parse::<i64>().is_ok(),
+            (Integer | Decimal | Float, _, Operand::Constant(Integer | Decimal)) => true,
+            (Integer, _, Operand::Constant(Boolean)) => !postgres,
+            (Date | Timestamp, _, Operand::Constant(Date | Timestamp)) => true,
+            (Boolean | Text | Uuid, _, Operand::Constant(other)) => kind == other,
+            (Integer, _, Operand::Stored(Column { kind: Integer | Decimal, .. }) | Operand::Masked(Integer)) => true,
+            (Text, Operand::Masked(_), Operand::Masked(Text)) => true,
+            (_, Operand::Stored(left), Operand::Stored(right)) => {
+                kind == right.kind
+                    && left.collation == right.collation
+                    && (matches!(kind, Text | Decimal) || left.type_name == right.type_name)
+            }
+            _ => false,
+        }
+    }
+
+    fn operand(self, expr: &'a Expr) -> Option<Operand<'a>> {
+        match expr.bare() {
+            Expr::Column(column) => self.column(*column),
+            Expr::Literal(Literal::Null) => Some(Operand::Null),
+            Expr::Literal(Literal::Text(text)) => Some(Operand::Text(text)),
+            other => self.constant(other).map(Operand::Constant),
+        }
+    }
+
+    fn column(self, reference: ColumnRef) -> Option<Operand<'a>> {
+        let Origin::Table(id) = self.bound.source(reference.source).origin else { return None };
+        let table = self.catalog.table(id);
+        // These compute their columns as they are read, and that can fail.
+        let is_stored = matches!(table.kind, TableKind::Table | TableKind::Partition | TableKind::MaterializedView);
+        let Stored::Table { position, mask } = self.bound.column(reference).stored else { return None };
+        let column = Some(&table.columns[position]).filter(|column| is_stored && column.generated.is_none())?;
+        Some(match mask {
+            None => Operand::Stored(column),
+            Some(Mask::Null) => Operand::Masked(column.kind),
+            Some(Mask::Year) => Operand::Masked(TypeKind::Integer),
+            Some(Mask::Redact | Mask::Last4 | Mask::Email | Mask::Hash) => Operand::Masked(TypeKind::Text),
+        })
+    }
+
+    /// A constant that fails does so only once a row reaches it, which tells that the row exists. So these too are few.
+    fn constant(self, expr: &Expr) -> Option<TypeKind> {
+        let is_text = |expr: &Expr| matches!(expr, Expr::Literal(Literal::Text(_)));
+        match expr.bare() {
+            Expr::Literal(Literal::Boolean(_)) => Some(TypeKind::Boolean),
+            Expr::Literal(Literal::Number(digits)) => {
+                let is_plain = digits.len() <= 20 && digits.bytes().all(|byte| byte.is_ascii_digit() || byte == b'.');
+                is_plain.then_some(if digits.contains('.') { TypeKind::Decimal } else { TypeKind::Integer })
+            }
+            Expr::Prefix(Operator::Symbol(sign, _), inner)
+                if sign == "-" && matches!(**inner, Expr::Literal(Literal::Number(_))) =>
+            {
+                self.constant(inner)
+            }
+            Expr::Cast(cast) if is_text(&cast.operand) && cast.target.modifiers.is_empty() => {
+                let is_date = matches!((&cast.operand, cast.target.kind), (Expr::Literal(Literal::Text(text)), TypeKind::Date | TypeKind::Timestamp) if is_moment(text));
+                let is_builtin = cast.target.path.first().is_none_or(|schema| schema.text == "pg_catalog");
+                (is_date || (is_builtin && !self.catalog.dialect.is_mysql_family())).then_some(cast.target.kind)
+            }
+            Expr::Call(call) if call.over.is_some() || call.spelling != Spelling::Builtin => None,
+            Expr::Call(call) if CLOCKS.contains(&call.name()) && call.arguments().next().is_none() => {
+                Some(TypeKind::Timestamp)
+            }
+            // These answer NULL to what they cannot read.
+            Expr::Call(call)
+                if self.catalog.dialect == Dialect::Sqlite && matches!(call.name(), "date" | "datetime") =>
+            {
+                call.arguments().all(is_text).then_some(TypeKind::Text)
+            }
+            Expr::Binary(left, Operator::Symbol(sign, _), right) if sign == "+" || sign == "-" => {
+                let is_small = |expr: &Expr| expr.as_count().is_some_and(|number| number < 1 << 30);
+                if is_small(left) && is_small(right) && sign == "+" {
+                    return Some(TypeKind::Integer);
+                }
+                let is_clock = matches!(left.bare(), Expr::Call(_)) && self.constant(left) == Some(TypeKind::Timestamp);
+                (is_clock && is_short_interval(right)).then_some(TypeKind::Timestamp)
+            }
+            _ => None,
+        }
+    }
+}
+
+/// At most 999 of a unit up to a year, which no date near today overflows by.
+fn is_short_interval(expr: &Expr) -> bool {
+    const UNITS: [&str; 7] = ["second", "minute", "hour", "day", "week", "month", "year"];
+    let is_short = |amount: &str| amount.parse::<u16>().is_ok_and(|amount| amount < 1000);
+    match expr.bare() {
+        Expr::Interval(amount, _) => amount.as_count().is_some_and(|amount| amount < 1000),
+        Expr::Cast(cast) if cast.target.label == "interval" => match &cast.operand {
+            Expr::Literal(Literal::Text(text)) => match text.split_once(' ') {
+                Some((amount, unit)) => {
+                    is_short(amount) && UNITS.contains(&unit.to_ascii_lowercase().trim_end_matches('s'))
+                }
+                None => is_short(text),
+            },
+            _ => false,
+        },
+        _ => false,
+    }
+}
+
+fn only_item(query: &Query) -> Option<&Expr> {
+    match &query.body {
+        Body::Select(select) if select.items.len() == 1 => Some(&select.items[0].expr),
+        _ => None,
+    }
+}

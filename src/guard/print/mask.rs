@@ -1,0 +1,107 @@
+//! The masks as SQL. None can fail, and each leaves NULL as NULL.
+
+use super::Printer;
+use crate::catalog::{Column, TypeKind};
+use crate::dialect::Dialect;
+use crate::mask::{HASH_DIGITS, MYSQL_PAD_VARIABLES, Mask, POSTGRES_PAD_SETTINGS, SQLITE_HASH_FUNCTION};
+
+impl Printer<'_> {
+    /// `value` is the SQL that reads `column`.
+    pub(super) fn masked(&mut self, value: &str, column: &Column, mask: Mask) {
+        self.push(&match self.dialect {
+            Dialect::Sqlite => sqlite(value, mask),
+            Dialect::Postgres => postgres(value, column, mask),
+            Dialect::MySql | Dialect::MariaDb => mysql(value, column, mask),
+        });
+    }
+}
+
+/// `shown` after the stars where `test` holds, and the stars alone where it does not.
+fn partly(text: &str, test: &str, shown: &str) -> String {
+    format!("CASE WHEN {test} THEN {shown} WHEN {text} IS NOT NULL THEN '***' END")
+}
+
+fn redacted(text: &str) -> String {
+    format!("CASE WHEN {text} IS NOT NULL THEN '***' END")
+}
+
+fn sqlite(value: &str, mask: Mask) -> String {
+    let text = format!("CAST({value} AS TEXT)");
+    let masked = match mask {
+        Mask::Null => return "NULL".to_owned(),
+        // `auto` tells Unix times from Julian days.
+        Mask::Year => return format!("CAST(strftime('%Y', {value}, 'auto') AS INTEGER)"),
+        Mask::Redact => redacted(value),
+        Mask::Last4 => partly(value, &format!("length({text}) > 4"), &format!("'***' || substr({text}, -4)")),
+        Mask::Email => {
+            // Trimming every character but `@` from the right leaves all up to the last one.
+            let domain = format!("substr({text}, length(rtrim({text}, replace({text}, '@', ''))) + 1)");
+            partly(value, &format!("{text} GLOB '*@*'"), &format!("'***@' || {domain}"))
+        }
+        Mask::Hash => format!("{SQLITE_HASH_FUNCTION}({text})"),
+    };
+    // The cast gives it the affinity of a text column.
+    format!("CAST({masked} AS TEXT)")
+}
+
+fn postgres(value: &str, column: &Column, mask: Mask) -> String {
+    // Searching fails under a nondeterministic collation.
+    let text = format!("(CAST({value} AS pg_catalog.text) COLLATE pg_catalog.\"default\")");
+    let masked = match mask {
+        // This keeps the column's type.
+        Mask::Null => return format!("CASE WHEN FALSE THEN {value} END"),
+        Mask::Year => {
+            return format!(
+                "CASE WHEN pg_catalog.isfinite({value}) THEN CAST(EXTRACT(YEAR FROM {value}) AS integer) END"
+            );
+        }
+        Mask::Redact => redacted(&text),
+        Mask::Last4 => partly(
+            &text,
+            &format!("pg_catalog.length({text}) > 4"),
+            &format!("pg_catalog.concat('***', pg_catalog.right({text}, 4))"),
+        ),
+        Mask::Email => {
+            let domain = format!("pg_catalog.reverse(pg_catalog.split_part(pg_catalog.reverse({text}), '@', 1))");
+            partly(
+                &text,
+                &format!("pg_catalog.strpos({text}, '@') > 0"),
+                &format!("pg_catalog.concat('***@', {domain})"),
+            )
+        }
+        Mask::Hash => {
+            let digest = |setting: &str, bytes: String| {
+                let pad = format!("pg_catalog.decode(pg_catalog.current_setting('{setting}'), 'hex')");
+                format!("pg_catalog.sha256(pg_catalog.byteacat({pad}, {bytes}))")
+            };
+            let [inner, outer] = POSTGRES_PAD_SETTINGS;
+            let code = digest(outer, digest(inner, format!("pg_catalog.convert_to({text}, 'UTF8')")));
+            format!("pg_catalog.left(pg_catalog.encode({code}, 'hex'), {HASH_DIGITS})")
+        }
+    };
+    // A masked citext column still compares without case.
+    let is_citext = column.kind == TypeKind::Text && column.type_name == "citext";
+    if is_citext { format!("CAST({masked} AS citext)") } else { masked }
+}
+
+fn mysql(value: &str, column: &Column, mask: Mask) -> String {
+    let text = if column.kind == TypeKind::Text { value.to_owned() } else { format!("CAST({value} AS CHAR)") };
+    match mask {
+        Mask::Null => format!("CASE WHEN FALSE THEN {value} END"),
+        Mask::Year => format!("CAST(YEAR({value}) AS SIGNED)"),
+        Mask::Redact if column.kind == TypeKind::Text => format!("CONCAT('***', LEFT({value}, 0))"),
+        Mask::Redact => redacted(value),
+        Mask::Last4 => partly(value, &format!("CHAR_LENGTH({text}) > 4"), &format!("CONCAT('***', RIGHT({text}, 4))")),
+        // The test and the cut must agree on what an `@` is, and only the cut ignores the collation.
+        Mask::Email => {
+            let domain = format!("SUBSTRING_INDEX({text}, '@', -1)");
+            partly(value, &format!("LENGTH({domain}) < LENGTH({text})"), &format!("CONCAT('***@', {domain})"))
+        }
+        Mask::Hash => {
+            let digest = |pad: &str, bytes: String| format!("SHA2(CONCAT(UNHEX({pad}), {bytes}), 256)");
+            let [inner, outer] = MYSQL_PAD_VARIABLES;
+            let inner = digest(inner, format!("CAST(CONVERT({value} USING utf8mb4) AS BINARY)"));
+            format!("LEFT({}, {HASH_DIGITS})", digest(outer, format!("UNHEX({inner})")))
+        }
+    }
+}

@@ -1,0 +1,227 @@
+//! Prints a bound tree. Every name is quoted, every literal is escaped, and every column is qualified by a generated
+//! alias, so that the engine cannot resolve a name differently from the binder.
+
+mod expr;
+mod mask;
+mod names;
+mod source;
+
+pub use names::Names;
+
+use super::fault::Fault;
+use super::tree::{Body, Bound, Cte, Expr, Limit, Name, Order, Query, Select, SourceId, With};
+use crate::catalog::Catalog;
+use crate::dialect::Dialect;
+use crate::refusal::Code;
+
+struct Printer<'a> {
+    sql: String,
+    dialect: Dialect,
+    catalog: &'a Catalog,
+    bound: &'a Bound,
+    names: &'a Names,
+    /// The governed table inside whose shelter we are.
+    sheltered: Option<SourceId>,
+    /// A node was met that the binder should have replaced.
+    is_unbound: bool,
+}
+
+pub fn query(bound: &Bound, catalog: &Catalog, names: &Names) -> Result<String, Fault> {
+    Printer::run(bound, catalog, names, |printer| printer.query(&bound.query))
+}
+
+/// A row filter's condition, in which the first source is the filtered table.
+pub fn condition(condition: &Expr, bound: &Bound, catalog: &Catalog, names: &Names) -> Result<String, Fault> {
+    Printer::run(bound, catalog, names, |printer| {
+        printer.sheltered = Some(SourceId(0));
+        printer.expr(condition);
+    })
+}
+
+impl<'a> Printer<'a> {
+    fn run(
+        bound: &'a Bound,
+        catalog: &'a Catalog,
+        names: &'a Names,
+        print: impl FnOnce(&mut Self),
+    ) -> Result<String, Fault> {
+        let sql = String::with_capacity(512);
+        let mut printer =
+            Self { sql, dialect: catalog.dialect, catalog, bound, names, sheltered: None, is_unbound: false };
+        print(&mut printer);
+        if printer.is_unbound {
+            return Err(Fault::new(Code::Unsupported, "a part of the query could not be checked", 0));
+        }
+        Ok(printer.sql)
+    }
+
+    fn push(&mut self, text: &str) {
+        self.sql.push_str(text);
+    }
+
+    fn identifier(&mut self, name: &str) {
+        self.dialect.push_identifier(&mut self.sql, name);
+    }
+
+    fn separated<T>(
+        &mut self,
+        separator: &str,
+        items: impl IntoIterator<Item = T>,
+        mut print: impl FnMut(&mut Self, T),
+    ) {
+        for (index, item) in items.into_iter().enumerate() {
+            if index > 0 {
+                self.push(separator);
+            }
+            print(self, item);
+        }
+    }
+
+    fn list<T>(&mut self, items: impl IntoIterator<Item = T>, print: impl FnMut(&mut Self, T)) {
+        self.separated(", ", items, print);
+    }
+
+    fn parenthesized(&mut self, print: impl FnOnce(&mut Self)) {
+        self.push("(");
+        print(self);
+        self.push(")");
+    }
+
+    /// `keywords` and the expressions, if there are any.
+    fn clause<'e>(&mut self, keywords: &str, exprs: impl IntoIterator<Item = &'e Expr>) {
+        let mut exprs = exprs.into_iter().peekable();
+        if exprs.peek().is_some() {
+            self.push(keywords);
+            self.list(exprs, Self::expr);
+        }
+    }
+
+    fn query(&mut self, query: &Query) {
+        let Query { with, body, order_by, limit } = query;
+        with.iter().for_each(|with| self.with(with));
+        self.body(body);
+        self.order_by(" ORDER BY ", order_by);
+        self.limit(limit);
+    }
+
+    fn with(&mut self, with: &With) {
+        self.push(if with.recursive { "WITH RECURSIVE " } else { "WITH " });
+        self.list(&with.ctes, Self::cte);
+        self.push(" ");
+    }
+
+    fn cte(&mut self, cte: &Cte) {
+        let Some(info) = self.bound.ctes.get(cte.id.0) else { return self.is_unbound = true };
+        self.names.push_cte(&mut self.sql, cte.id);
+        self.output_list(&info.columns);
+        self.push(match cte.materialized {
+            None => " AS ",
+            Some(true) => " AS MATERIALIZED ",
+            Some(false) => " AS NOT MATERIALIZED ",
+        });
+        self.parenthesized(|printer| printer.query(&cte.query));
+        for traversal in &cte.traversals {
+            self.sql.extend([" ", traversal.words, " "]);
+            let outputs = &self.bound.outputs;
+            let output_of = |name: &Name| info.columns.iter().find(|output| outputs[output.0].label == name.text);
+            self.list(traversal.columns.iter().filter_map(output_of), |printer, &output| printer.output(output));
+            self.push(" SET ");
+            self.identifier(&traversal.set.text);
+            for (words, mark) in [" TO ", " DEFAULT "].into_iter().zip(traversal.marks.iter().flatten()) {
+                self.push(words);
+                self.literal(mark);
+            }
+            if let Some(path) = &traversal.using {
+                self.push(" USING ");
+                self.identifier(&path.text);
+            }
+        }
+    }
+
+    fn body(&mut self, body: &Body) {
+        match body {
+            Body::Select(select) => self.select(select),
+            Body::Nested(query) => self.parenthesized(|printer| printer.query(query)),
+            Body::Values(rows) => {
+                self.push("VALUES ");
+                self.list(rows, |printer, row| {
+                    printer.push(if printer.dialect == Dialect::MySql { "ROW" } else { "" });
+                    printer.exprs_in_parentheses(row);
+                });
+            }
+            Body::Set(first, rest) => {
+                self.body(first);
+                for (operator, arm) in rest {
+                    self.sql.extend([" ", operator.word, if operator.all { " ALL " } else { " " }]);
+                    self.body(arm);
+                }
+            }
+        }
+    }
+
+    fn select(&mut self, select: &Select) {
+        self.push(if select.distinct { "SELECT DISTINCT " } else { "SELECT " });
+        if !select.distinct_on.is_empty() {
+            self.push("ON ");
+            self.exprs_in_parentheses(&select.distinct_on);
+            self.push(" ");
+        }
+        self.push(if select.straight_join { "STRAIGHT_JOIN " } else { "" });
+        self.list(&select.items, |printer, item| {
+            printer.expr(&item.expr);
+            if printer.bound.outputs.get(item.output.0).is_some_and(|output| output.named) {
+                printer.push(" AS ");
+                printer.output(item.output);
+            }
+        });
+        if !select.from.is_empty() {
+            self.push(" FROM ");
+            self.list(&select.from, Self::relation);
+        } else if self.dialect.is_mysql_family() {
+            self.push(" FROM DUAL");
+        }
+        self.clause(" WHERE ", &select.condition);
+        self.clause(if select.group_distinct { " GROUP BY DISTINCT " } else { " GROUP BY " }, &select.group_by);
+        self.push(if select.with_rollup { " WITH ROLLUP" } else { "" });
+        self.clause(" HAVING ", &select.having);
+        self.push(if select.windows.is_empty() { "" } else { " WINDOW " });
+        self.list(&select.windows, |printer, (name, window)| {
+            printer.identifier(&name.text);
+            printer.push(" AS ");
+            printer.window(window);
+        });
+    }
+
+    fn order_by(&mut self, keywords: &str, terms: &[Order]) {
+        self.push(if terms.is_empty() { "" } else { keywords });
+        self.list(terms, |printer, Order { expr, descending, nulls_first }| {
+            printer.expr(expr);
+            printer.push(if *descending { " DESC" } else { "" });
+            printer.push(nulls_first.map_or("", |first| if first { " NULLS FIRST" } else { " NULLS LAST" }));
+        });
+    }
+
+    fn limit(&mut self, limit: &Limit) {
+        let Limit { count, offset, with_ties } = limit;
+        if *with_ties {
+            self.clause(" OFFSET ", offset);
+            self.push(if offset.is_some() { " ROWS" } else { "" });
+            self.clause(" FETCH FIRST ", count);
+            return self.push(" ROWS WITH TIES");
+        }
+        self.clause(" LIMIT ", count);
+        if count.is_none() && offset.is_some() {
+            self.push(self.no_limit());
+        }
+        self.clause(" OFFSET ", offset);
+    }
+
+    /// What lets an OFFSET stand without a limit.
+    fn no_limit(&self) -> &'static str {
+        match self.dialect {
+            Dialect::Sqlite => " LIMIT -1",
+            Dialect::Postgres => "",
+            Dialect::MySql | Dialect::MariaDb => " LIMIT 18446744073709551615",
+        }
+    }
+}

@@ -1,0 +1,170 @@
+//! What the names in a tree turned out to mean.
+
+use std::sync::Arc;
+
+use super::{ColumnRef, Expr, IndexHint, Query};
+use crate::catalog::{QualifiedName, TableId};
+use crate::guard::RowFilter;
+use crate::mask::Mask;
+
+macro_rules! identifier {
+    ($(#[$comment:meta])* $name:ident) => {
+        $(#[$comment])*
+        #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+        pub struct $name(pub usize);
+
+        impl $name {
+            pub const UNBOUND: Self = Self(usize::MAX);
+        }
+    };
+}
+
+identifier!(
+    /// One use of a table, CTE, subquery or function in a FROM clause: a position in [`Bound::sources`].
+    SourceId
+);
+identifier!(
+    /// A result column of some SELECT, VALUES or CTE: a position in [`Bound::outputs`].
+    OutputId
+);
+identifier!(
+    /// A position in [`Bound::ctes`].
+    CteId
+);
+
+/// A query in which every name is resolved.
+#[derive(Debug)]
+pub struct Bound {
+    pub query: Query,
+    pub sources: Vec<SourceInfo>,
+    pub outputs: Vec<Output>,
+    pub ctes: Vec<CteInfo>,
+    /// The columns of the whole query.
+    pub results: Vec<OutputId>,
+    /// An upper bound on the depth of the tree.
+    pub depth: usize,
+}
+
+#[derive(Debug)]
+pub struct SourceInfo {
+    /// What the caller calls it; empty for a subquery with no alias.
+    pub name: String,
+    pub origin: Origin,
+    /// For a subquery or CTE, in the order of its result. For a table, the granted columns only.
+    pub columns: Vec<SourceColumn>,
+    /// The query refers to its whole row.
+    pub whole_row: bool,
+    /// Set for a governed table that must not be read directly.
+    pub shelter: Option<Shelter>,
+    /// Keeps the planner off indexes whose order follows protected data.
+    pub index_hint: Option<IndexHint>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Origin {
+    Table(TableId),
+    Cte(CteId),
+    Derived,
+    Function,
+}
+
+#[derive(Debug, Clone)]
+pub struct SourceColumn {
+    pub name: String,
+    pub stored: Stored,
+    /// `*` leaves it out.
+    pub implicit: bool,
+    /// By its name or through `*`.
+    pub used: bool,
+    pub record: Option<Record>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Stored {
+    /// `position` counts the catalog's columns.
+    Table { position: usize, mask: Option<Mask> },
+    /// `rowid`, `ctid` and their like.
+    System(&'static str),
+    /// Printed under a generated name.
+    Output(OutputId),
+    /// A table function's column, whose name we cannot choose.
+    Fixed,
+    /// The one value in a row of PostgreSQL's `unnest`, which may be a record that we know nothing of.
+    Whole,
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct Output {
+    pub label: String,
+    /// Something refers to it by its generated name.
+    pub named: bool,
+    pub record: Option<Record>,
+}
+
+#[derive(Debug, Default)]
+pub struct CteInfo {
+    pub name: String,
+    /// Without those that SEARCH and CYCLE add.
+    pub columns: Vec<OutputId>,
+    pub added: Vec<String>,
+}
+
+/// The fields of a PostgreSQL record, or of the records in an array.
+#[derive(Debug, Clone)]
+pub enum Record {
+    Type(QualifiedName),
+    Row(SourceId),
+    Fields(Arc<[(String, Option<Record>)]>),
+}
+
+/// The derived table that stands in for a governed one: its visible columns, masked, of the rows that pass the filter.
+#[derive(Debug, Default)]
+pub struct Shelter {
+    pub filter: Option<RowFilter>,
+    /// The planner may move nothing of the caller's inside.
+    pub fenced: bool,
+    /// Conditions of the caller's that cannot fail, repeated inside the fence so that indexes still serve.
+    pub copies: Vec<Expr>,
+    /// SQLite: columns to read as well, so that no index on protected data covers the query.
+    pub touched: Vec<usize>,
+}
+
+impl Bound {
+    pub fn source(&self, id: SourceId) -> &SourceInfo {
+        &self.sources[id.0]
+    }
+
+    pub fn column(&self, reference: ColumnRef) -> &SourceColumn {
+        &self.source(reference.source).columns[reference.column]
+    }
+
+    /// The table, and the position in it, of a column that is read straight from a table.
+    pub fn table_column(&self, reference: ColumnRef) -> Option<(TableId, usize)> {
+        match (self.source(reference.source).origin, self.column(reference).stored) {
+            (Origin::Table(table), Stored::Table { position, .. }) => Some((table, position)),
+            _ => None,
+        }
+    }
+
+    /// Runs `work` with enough stack to recurse over the tree.
+    pub fn with_stack<T>(&self, work: impl FnOnce() -> T) -> T {
+        crate::guard::with_stack(self.depth, work)
+    }
+}
+
+impl SourceInfo {
+    pub fn new(name: String, origin: Origin, columns: Vec<SourceColumn>) -> Self {
+        Self { name, origin, columns, whole_row: false, shelter: None, index_hint: None }
+    }
+
+    /// The columns that the query reads, in any way.
+    pub fn read_columns(&self) -> impl Iterator<Item = &SourceColumn> {
+        self.columns.iter().filter(|column| column.used || (self.whole_row && !column.implicit))
+    }
+}
+
+impl SourceColumn {
+    pub fn new(name: impl Into<String>, stored: Stored) -> Self {
+        Self { name: name.into(), stored, implicit: false, used: false, record: None }
+    }
+}
