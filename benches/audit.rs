@@ -75,7 +75,7 @@ fn write_log(folder: &Path, calls: u32, policy: &Policy, grant: &Grant) -> Resul
     let mut mix = Vec::new();
     for (start, share) in QUERIES {
         let verdict = guard::approve(&format!("{start}1"), grant, Page { offset: 0, rows: 200 });
-        mix.extend(std::iter::repeat_n((start, verdict), share));
+        mix.extend(std::iter::repeat_n((start, verdict.map(Arc::new)), share));
     }
     let principals: Vec<_> = (0..20).map(|number| format!("agent-{number}")).collect();
     let (log, mut random, started) = (Log::open(&Settings::new(folder))?, fastrand::Rng::with_seed(1), Instant::now());
