@@ -28,9 +28,10 @@ const BRIEF_MICROSECONDS_PER_ROW: u64 = 2;
 const BRIEF_ROWS: u64 = 10_000;
 const BRIEF_VALUE_BYTES: i32 = 64 << 10;
 
-/// For all connections of the process together. Sorts and temporary tables spill to disk long before it.
-const HEAP_BYTES: i64 = 112 << 20;
-pub const VALUE_BYTES: i32 = 32 << 20;
+/// For all connections of the process together. Sorts and temporary tables spill to disk long before it. The
+/// allocator keeps some freed memory for each thread, so the process can be twice as large.
+const HEAP_BYTES: i64 = 64 << 20;
+pub const VALUE_BYTES: i32 = 16 << 20;
 /// The most that SQLite allows.
 const COMPOUND_TERMS: i32 = 500;
 const STEPS_BETWEEN_CHECKS: i32 = 256;

@@ -44,7 +44,13 @@ pub fn refusal(error: &Error, path: &Path, call: &Call) -> Refusal {
         Error::SqlInputError { msg, .. } => msg.clone(),
         _ => error.to_string(),
     };
-    match code(error) {
+    // An error that passes through one of our functions keeps its text, and loses its code.
+    let code = match message.as_str() {
+        "out of memory" => Some(ErrorCode::OutOfMemory),
+        "string or blob too big" => Some(ErrorCode::TooBig),
+        _ => code(error),
+    };
+    match code {
         Some(ErrorCode::DatabaseBusy | ErrorCode::DatabaseLocked | ErrorCode::FileLockingProtocolFailed) => {
             lock_not_granted()
         }

@@ -163,7 +163,9 @@ impl Database {
         if connection.is_unlocked() && !Stamp::of(&self.path).is_ok_and(|stamp| connection.reads(&stamp)) {
             return Err(Refusal::new(Code::Unavailable, "the database changed while it was read").hint("Try again."));
         }
-        if connection.is_reusable() && !result.as_ref().is_err_and(|refusal| refusal.code == Code::Unavailable) {
+        // Its cache would keep the allocator from giving back what a query that was too large took.
+        let is_spent = result.as_ref().is_err_and(|refusal| matches!(refusal.code, Code::Unavailable | Code::TooLarge));
+        if connection.is_reusable() && !is_spent {
             self.idle.lock().push(connection);
         }
         result

@@ -14,13 +14,14 @@ type Binary = fn(f64, f64) -> f64;
 const ROUNDING: [(&str, Unary); 4] =
     [("ceil", f64::ceil), ("ceiling", f64::ceil), ("floor", f64::floor), ("trunc", f64::trunc)];
 
+/// The standard library's inverse hyperbolic functions overflow early, and lose digits near 1.
 const UNARY: [(&str, Unary); 20] = [
     ("acos", f64::acos),
-    ("acosh", f64::acosh),
+    ("acosh", libm::acosh),
     ("asin", f64::asin),
-    ("asinh", f64::asinh),
+    ("asinh", libm::asinh),
     ("atan", f64::atan),
-    ("atanh", f64::atanh),
+    ("atanh", libm::atanh),
     ("cos", f64::cos),
     ("cosh", f64::cosh),
     ("degrees", |angle| angle * (180.0 / PI)),

@@ -10,7 +10,7 @@ use super::math::real;
 use super::{PURE, mistake, out_of_memory};
 
 /// For all queries together. These values are outside SQLite's heap, and so outside its limit.
-const MOST_VALUES: usize = 6_000_000;
+const MOST_VALUES: usize = 5_000_000;
 static VALUES_HELD: AtomicUsize = AtomicUsize::new(0);
 
 pub fn register(handle: &Connection) -> Result<()> {

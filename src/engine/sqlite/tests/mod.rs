@@ -199,7 +199,11 @@ fn one_long_step_does_not_delay_the_timeout() {
 #[tokio::test]
 async fn huge_values_are_too_large() {
     let (_database, engine) = open(NOTES);
-    for sql in ["SELECT hex(zeroblob(200000000))", "SELECT printf('%.*c', 400000000, 'x')"] {
+    for sql in [
+        "SELECT hex(zeroblob(200000000))",
+        "SELECT printf('%.*c', 400000000, 'x')",
+        "SELECT replace(hex(zeroblob(50000)), '0', hex(zeroblob(1000)))",
+    ] {
         assert_eq!(engine.refusal(sql).await.code, Code::TooLarge, "{sql}");
     }
     assert_eq!(engine.rows("SELECT length(hex(zeroblob(500000)))").await, json!([[1000000]]));
