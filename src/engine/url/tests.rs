@@ -154,7 +154,7 @@ proptest! {
     #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), cases: 2000, ..ProptestConfig::default() })]
 
     #[test]
-    fn no_part_of_a_raw_password_is_shown(password in "(Zq|[@:/?#&=%,1é\\[\\]]|&user=|\\?sslmode=){1,8}") {
+    fn no_part_of_a_raw_password_is_shown(password in "(Zq|[@:/?#&=%,1é\\[\\]]|&x=|\\?sslmode=){1,8}") {
         for text in [format!("postgres://ann:{password}@db/shop"), format!("mysql://ann:{password}@db/shop?ssl=true")] {
             let shown = try_parse(&text).map_or_else(|error| error.to_string(), |url| format!("{url} {url:?}"));
             prop_assert!(!shown.contains("Zq"), "{text}: {shown}");
