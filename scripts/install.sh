@@ -61,6 +61,14 @@ find_postgres() {
     complain "PostgreSQL is missing and could not be installed. Put pg_ctl or micromamba on the PATH."
 }
 
+find_replica() { find_postgres; }
+
+find_pgbouncer() {
+  has pgbouncer || from_debian pgbouncer ||
+    complain "PgBouncer is missing and could not be installed. Put pgbouncer on the PATH." || return
+  command -v pgbouncer
+}
+
 # MariaDB installs a mysqld too.
 find_mysql() {
   if has mysqld && [[ $(mysqld --version) != *MariaDB* ]]; then

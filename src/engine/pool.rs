@@ -124,7 +124,11 @@ impl<D: Driver> Pool<D> {
             biased;
             () = call.cancel.cancelled() => (Err(Refusal::cancelled().into()), false),
             outcome = job.run(&mut connection) => (outcome, true),
-            () = sleep_until((call.deadline + GRACE).into()) => (Err(call.timed_out().into()), false),
+            () = sleep_until((call.deadline + GRACE).into()) => {
+                // The way to the server may have gone silent, and each idle connection would then cost a call.
+                self.idle.lock().connections.clear();
+                (Err(call.timed_out().into()), false)
+            }
         };
         match outcome {
             Err(Failure::Stale(_)) => {}
@@ -165,5 +169,20 @@ impl<Connection> Idle<Connection> {
         self.connections.retain(|(_, expiry)| *expiry > now);
         self.has_reaper = !self.connections.is_empty();
         self.connections.first().map(|(_, expiry)| *expiry)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn idle_connections_close_as_their_time_comes() {
+        let start = Instant::now();
+        let [soon, later] = [start + IDLE_LIFETIME / 2, start + IDLE_LIFETIME];
+        let mut idle = Idle { connections: vec![("old", soon), ("new", later)], has_reaper: true };
+        assert_eq!(idle.close_expired(start), Some(soon));
+        assert_eq!((idle.close_expired(soon), idle.connections.len()), (Some(later), 1));
+        assert_eq!((idle.close_expired(later), idle.has_reaper), (None, false));
     }
 }

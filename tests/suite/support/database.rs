@@ -45,6 +45,7 @@ pub struct Database {
     pub dialect: Dialect,
     /// Unique among all test processes, so also a good prefix for accounts.
     pub name: String,
+    server: String,
     folder: tempfile::TempDir,
     connection: Mutex<Connection>,
 }
@@ -58,16 +59,21 @@ pub struct Answer {
 
 impl Database {
     pub fn new(dialect: Dialect) -> Self {
+        Self::at(dialect, if dialect == Dialect::Sqlite { String::new() } else { server_url(dialect) })
+    }
+
+    /// On a server of the test's own.
+    pub fn at(dialect: Dialect, server: String) -> Self {
         static MADE: AtomicU32 = AtomicU32::new(0);
         let name = format!("t{:08x}_{}", fastrand::u32(..), MADE.fetch_add(1, Ordering::Relaxed));
         let folder = tempfile::tempdir().unwrap();
         let connection = if dialect == Dialect::Sqlite {
             Connection::open(dialect, folder.path().join("test.db").to_str().unwrap())
         } else {
-            Connection::administrator(dialect).execute(&format!("CREATE DATABASE {name}")).unwrap();
-            Connection::open(dialect, &format!("{}/{name}", server_url(dialect)))
+            Connection::administrator(dialect, &server).execute(&format!("CREATE DATABASE {name}")).unwrap();
+            Connection::open(dialect, &format!("{server}/{name}"))
         };
-        Self { dialect, name, folder, connection: Mutex::new(connection) }
+        Self { dialect, name, server, folder, connection: Mutex::new(connection) }
     }
 
     pub fn with(dialect: Dialect, script: &str) -> Self {
@@ -80,7 +86,7 @@ impl Database {
     pub fn url(&self) -> String {
         match self.dialect {
             Dialect::Sqlite => format!("sqlite://{}", self.path().display()),
-            dialect => format!("{}/{}", server_url(dialect), self.name),
+            _ => format!("{}/{}", self.server, self.name),
         }
     }
 
@@ -137,7 +143,7 @@ impl Drop for Database {
         if self.dialect.is_mysql_family() {
             let _ = self.try_execute("ROLLBACK; UNLOCK TABLES");
         }
-        let _ = Connection::administrator(self.dialect).execute(&format!("DROP DATABASE {}{force}", self.name));
+        let _ = Connection::administrator(self.dialect, &self.server).execute(&format!("DROP DATABASE {}{force}", self.name));
     }
 }
 
@@ -164,8 +170,8 @@ pub enum Connection {
 }
 
 impl Connection {
-    fn administrator(dialect: Dialect) -> Self {
-        let mut connection = Self::open(dialect, &server_url(dialect));
+    fn administrator(dialect: Dialect, server: &str) -> Self {
+        let mut connection = Self::open(dialect, server);
         if dialect.is_mysql_family() {
             connection.execute("SET lock_wait_timeout = 5").unwrap();
         }

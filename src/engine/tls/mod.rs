@@ -1,15 +1,17 @@
 //! TLS to a database. Files are read for each connection, so renewed certificates need no restart.
 
+mod verifier;
+
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
-use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
-use rustls::client::{verify_server_cert_signed_by_trust_anchor, verify_server_name};
-use rustls::crypto::{CryptoProvider, WebPkiSupportedAlgorithms, verify_tls12_signature, verify_tls13_signature};
+use rustls::crypto::CryptoProvider;
 use rustls::pki_types::pem::PemObject;
-use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName, UnixTime};
-use rustls::server::ParsedCertificate;
-use rustls::{ClientConfig, DigitallySignedStruct, RootCertStore, SignatureScheme};
+use rustls::pki_types::{CertificateDer, PrivateKeyDer};
+use rustls::sign::{CertifiedKey, SingleCertAndKey};
+use rustls::{ClientConfig, InconsistentKeys};
+
+use self::verifier::Verifier;
 
 /// libpq's `sslmode`, from the weakest to the strictest.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -85,8 +87,11 @@ impl Tls<'_> {
 
     /// Anyone can get a certificate from a public authority, so its word counts only together with the name.
     pub fn checks_name(&self) -> bool {
-        self.mode == TlsMode::VerifyFull
-            || (self.checks_authority() && !matches!(self.files.authority, Some(Authority::File(_))))
+        self.mode == TlsMode::VerifyFull || (self.checks_authority() && !self.has_own_authority())
+    }
+
+    fn has_own_authority(&self) -> bool {
+        matches!(self.files.authority, Some(Authority::File(_)))
     }
 
     /// The authorities to trust; none where none is checked.
@@ -108,24 +113,20 @@ impl Tls<'_> {
 
     pub fn client_config(&self) -> Result<ClientConfig, String> {
         let provider = Arc::new(crypto_provider());
-        let mut roots = RootCertStore::empty();
-        roots.add_parsable_certificates(self.roots()?);
-        let verifier = Verifier {
-            roots: self.checks_authority().then_some(roots),
-            checks_name: self.checks_name(),
-            algorithms: provider.signature_verification_algorithms,
-        };
-        let builder = ClientConfig::builder_with_provider(provider)
+        let verifier = Verifier::new(self, provider.signature_verification_algorithms)?;
+        let builder = ClientConfig::builder_with_provider(provider.clone())
             .with_safe_default_protocol_versions()
             .map_err(|error| error.to_string())?
             .dangerous()
             .with_custom_certificate_verifier(Arc::new(verifier));
-        match self.identity()? {
-            Some((chain, key)) => builder
-                .with_client_auth_cert(chain, key)
-                .map_err(|error| format!("the client certificate and key cannot be used: {error}")),
-            None => Ok(builder.with_no_client_auth()),
+        let Some((chain, key)) = self.identity()? else { return Ok(builder.with_no_client_auth()) };
+        let key = provider.key_provider.load_private_key(key);
+        let identity = CertifiedKey::new(chain, key.map_err(|error| format!("the client key is not usable: {error}"))?);
+        // Any other error is about a form that rustls cannot read and the server may, such as X.509 version 1.
+        if identity.keys_match() == Err(InconsistentKeys::KeyMismatch.into()) {
+            return Err("the client key does not belong to the client certificate".into());
         }
+        Ok(builder.with_client_cert_resolver(Arc::new(SingleCertAndKey::from(identity))))
     }
 }
 
@@ -158,54 +159,4 @@ fn system_roots() -> Result<Vec<CertificateDer<'static>>, String> {
         return Err("this system trusts no certificate authority; name one with sslrootcert=FILE".into());
     }
     Ok(roots.clone())
-}
-
-/// rustls's own checks, each of which a mode may leave out.
-#[derive(Debug)]
-struct Verifier {
-    roots: Option<RootCertStore>,
-    checks_name: bool,
-    algorithms: WebPkiSupportedAlgorithms,
-}
-
-impl ServerCertVerifier for Verifier {
-    fn verify_server_cert(
-        &self,
-        certificate: &CertificateDer<'_>,
-        intermediates: &[CertificateDer<'_>],
-        name: &ServerName<'_>,
-        _ocsp_response: &[u8],
-        now: UnixTime,
-    ) -> Result<ServerCertVerified, rustls::Error> {
-        if let Some(roots) = &self.roots {
-            let parsed = ParsedCertificate::try_from(certificate)?;
-            verify_server_cert_signed_by_trust_anchor(&parsed, roots, intermediates, now, self.algorithms.all)?;
-            if self.checks_name {
-                verify_server_name(&parsed, name)?;
-            }
-        }
-        Ok(ServerCertVerified::assertion())
-    }
-
-    fn verify_tls12_signature(
-        &self,
-        message: &[u8],
-        certificate: &CertificateDer<'_>,
-        signature: &DigitallySignedStruct,
-    ) -> Result<HandshakeSignatureValid, rustls::Error> {
-        verify_tls12_signature(message, certificate, signature, &self.algorithms)
-    }
-
-    fn verify_tls13_signature(
-        &self,
-        message: &[u8],
-        certificate: &CertificateDer<'_>,
-        signature: &DigitallySignedStruct,
-    ) -> Result<HandshakeSignatureValid, rustls::Error> {
-        verify_tls13_signature(message, certificate, signature, &self.algorithms)
-    }
-
-    fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
-        self.algorithms.supported_schemes()
-    }
 }
