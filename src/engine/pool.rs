@@ -18,6 +18,8 @@ pub const MAX_ROW_BYTES: usize = 16 << 20;
 const IDLE_LIFETIME: Duration = Duration::from_secs(60);
 /// How long past the deadline the server has to report its own timeout, which saves the connection.
 const GRACE: Duration = Duration::from_millis(200);
+/// A dead connection shows at once. One that ends later took a running query with it, perhaps on purpose.
+const STALE_WITHIN: Duration = Duration::from_secs(1);
 const ABORT_ALLOWANCE: Duration = Duration::from_secs(2);
 
 pub trait Driver: Send + Sync + Sized + 'static {
@@ -94,9 +96,11 @@ impl<D: Driver> Pool<D> {
         let _turn = waiting.await.ok_or_else(Refusal::cancelled)?.map_err(|_| all_busy(call))?;
         let idle = self.idle.lock().connections.pop();
         if let Some((connection, _)) = idle {
+            let started = Instant::now();
             match self.run_on(connection, call, job).await {
                 Ok(output) => return Ok(output),
                 Err(Failure::Refused(refusal)) => return Err(refusal),
+                Err(Failure::Stale(cause)) if started.elapsed() > STALE_WITHIN => return Err(connection_lost(&cause)),
                 Err(Failure::Stale(cause)) => tracing::debug!("replacing a stale connection: {cause}"),
             }
         }
