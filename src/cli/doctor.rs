@@ -101,7 +101,9 @@ impl Examination {
             }
             None => self.add(Status::Ok, subject, "no network is crossed, so no TLS is needed"),
         }
-        let who = account.user.as_ref().map_or("this process".to_owned(), |user| format!("the account {user}"));
+        let Some(who) = account.user.as_ref().map(|user| format!("the account {user}")) else {
+            return self.add(Status::Ok, subject, "the file is opened read-only");
+        };
         let writes = (account.writable_tables > 0)
             .then(|| format!("can write to {}", count(account.writable_tables as usize, "table")));
         let excess: Vec<_> = account.powers.iter().cloned().chain(writes).collect();
@@ -135,6 +137,7 @@ impl Examination {
                 format!("reads {} in {database}, {governed} only in part", count(granted, "table")),
             );
             notices.iter().for_each(|notice| self.add(Status::Ok, subject, notice.to_string()));
+            self.mistakes(subject, PolicyError(policy.unfit_principals(access, catalog)));
             self.mistakes(subject, PolicyError(policy.refused_queries(role, database, &grant)));
         }
     }

@@ -236,7 +236,7 @@ impl fmt::Display for Expectation {
 }
 
 /// The value of a `:name` in a filter.
-#[derive(Debug, Clone, PartialEq, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(untagged, expecting = "must be text, a number, true or false")]
 pub enum Attribute {
     Integer(i64),

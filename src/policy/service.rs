@@ -11,7 +11,7 @@ use super::service_file::OAuthSection;
 pub use super::service_file::TokenHash;
 use super::settings::Filler;
 use super::variables::Template;
-use super::{Policy, PolicyError, Role};
+use super::{Policy, PolicyError, Role, file};
 use crate::guard::Values;
 
 #[derive(Debug)]
@@ -70,9 +70,11 @@ impl Policy {
         });
         let oauth = self.file.oauth.as_ref().and_then(|section| filler.oauth(section));
         let principals = self.file.principals.iter().map(|(name, section)| {
-            let attributes = section.attributes.iter().map(|(name, value)| (name.clone(), value.clone().into()));
             let role = Arc::clone(self.role(Some(&section.role))?);
-            Ok((section.token_sha256, Identity { name: name.clone(), role, attributes: attributes.collect() }))
+            Ok((
+                section.token_sha256,
+                Identity { name: name.clone(), role, attributes: file::values(&section.attributes) },
+            ))
         });
         let principals = principals.collect::<Result<_, PolicyError>>()?;
         PolicyError::unless(filler.mistakes, Service { allowed_hosts, allowed_origins, tls, oauth, principals })

@@ -6,10 +6,9 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::error::Mistake;
-use super::file::PolicyFile;
+use super::file::{Attribute, PolicyFile};
 use super::source::Source;
 use super::variables::Template;
-use crate::guard::Value;
 
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, expecting = "a table")]
@@ -24,7 +23,7 @@ pub struct HttpSection {
     pub tls_key: Option<Template>,
 }
 
-#[derive(Debug, Deserialize, JsonSchema)]
+#[derive(Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a table")]
 pub struct OAuthSection {
     /// The authorization server, exactly as its tokens' `iss` claim spells it.
@@ -66,26 +65,6 @@ impl TryFrom<String> for TokenHash {
     fn try_from(text: String) -> Result<Self, Self::Error> {
         let hash = hex::FromHex::from_hex(text);
         hash.map(Self).map_err(|_| "must be 64 hex digits, not the token itself: run `sqlward token NAME`")
-    }
-}
-
-#[derive(Debug, Clone, Deserialize, JsonSchema)]
-#[serde(untagged, expecting = "must be text, a number, true or false")]
-pub enum Attribute {
-    Integer(i64),
-    Number(f64),
-    Boolean(bool),
-    Text(String),
-}
-
-impl From<Attribute> for Value {
-    fn from(attribute: Attribute) -> Self {
-        match attribute {
-            Attribute::Integer(integer) => Self::Integer(integer),
-            Attribute::Number(number) => Self::Number(number),
-            Attribute::Boolean(boolean) => Self::Boolean(boolean),
-            Attribute::Text(text) => Self::Text(text),
-        }
     }
 }
 

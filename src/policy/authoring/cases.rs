@@ -46,7 +46,10 @@ pub fn run(policy: &Policy, catalogs: &Catalogs, attributes: &Values) -> Report 
     for (role, access, catalog) in accesses(policy, catalogs) {
         let grant = access.resolve_for_anyone(catalog, attributes).map(|resolution| resolution.grant);
         match &grant {
-            Ok(grant) => mistakes.extend(policy.refused_queries(role, &access.database, grant)),
+            Ok(grant) => {
+                mistakes.extend(policy.refused_queries(role, &access.database, grant));
+                mistakes.extend(policy.unfit_principals(access, catalog));
+            }
             Err(closed) => mistakes.extend(closed.detail.0.clone()),
         }
         grants.insert((&access.role, &access.database), grant);

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
+use serde_json::json;
 
 use super::{Catalogs, accesses};
 use crate::grant::{Grant, GrantedTable};
@@ -11,7 +12,7 @@ use crate::limits::Limits;
 use crate::mask::Mask;
 use crate::policy::names::{self, Purpose};
 use crate::policy::resolve::shows_no_more;
-use crate::policy::{Access, Mistake, Policy, PolicyError};
+use crate::policy::{Access, Mistake, Policy};
 
 #[derive(Debug, Default, Serialize)]
 pub struct Report {
@@ -23,7 +24,7 @@ pub struct Report {
 
 #[derive(Debug, Serialize)]
 pub struct Change {
-    /// Such as `role support`.
+    /// Such as `role support` or `principal helpdesk`.
     pub who: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub database: Option<String>,
@@ -38,7 +39,8 @@ pub fn diff(old: Side<'_>, new: Side<'_>) -> Report {
     let [before, after] = [old, new].map(|side| exposures(side, &mut closed));
     // A loss is a gain on the way back.
     let changes = |from: (&Policy, &Exposures), to: (&Policy, &Exposures)| {
-        data_gains(from.1, to.1).into_iter().chain(limit_gains(from.0, to.0)).collect()
+        let gains = [data_gains(from.1, to.1), limit_gains(from.0, to.0), caller_gains(from.0, to.0)];
+        gains.into_iter().flatten().collect()
     };
     let (old, new) = ((old.0, &before), (new.0, &after));
     Report { gains: changes(old, new), losses: changes(new, old), closed }
@@ -72,10 +74,7 @@ fn exposures((policy, catalogs): Side<'_>, closed: &mut Vec<Mistake>) -> Exposur
                 };
                 exposures.insert((access.role.clone(), access.database.clone()), exposure);
             }
-            Err(error) => {
-                let PolicyError(mistakes) = error.detail;
-                closed.extend(mistakes);
-            }
+            Err(error) => closed.extend(error.detail.0),
         }
     }
     exposures
@@ -146,6 +145,28 @@ fn limit_gains(before: &Policy, after: &Policy) -> Vec<Change> {
         }
     }
     changes
+}
+
+fn caller_gains(before: &Policy, after: &Policy) -> Vec<Change> {
+    let earlier = callers(before);
+    let gained = callers(after).into_iter().filter(|caller| !earlier.contains(caller));
+    let mut changes: Vec<_> = gained.map(|(who, what)| Change { who, database: None, what }).collect();
+    if after.file.oauth.is_some() && after.file.oauth != before.file.oauth {
+        let what = "the roles that their tokens name under these [oauth] settings".to_owned();
+        changes.push(Change { who: "each OAuth caller".to_owned(), database: None, what });
+    }
+    changes
+}
+
+/// Each principal, with what it is given.
+fn callers(policy: &Policy) -> BTreeSet<(String, String)> {
+    let callers = policy.file.principals.iter().map(|(name, principal)| {
+        let attributes = principal.attributes.iter().map(|(name, value)| format!("{name} = {}", json!(value)));
+        let attributes = attributes.collect::<Vec<_>>().join(", ");
+        let with = if attributes.is_empty() { "" } else { " with " };
+        (format!("principal {name}"), format!("the role {}{with}{attributes}", principal.role))
+    });
+    callers.collect()
 }
 
 /// `None` is no limit.

@@ -56,6 +56,8 @@ pub fn lint(policy: &Policy, catalogs: &Catalogs, attributes: &Values) -> Report
                     }
                 }
                 found.extend(open_columns(access, &grant));
+                let unfit = policy.unfit_principals(access, catalog);
+                found.extend(unfit.into_iter().map(|mistake| ("policy_error", mistake)));
                 let refused = policy.refused_queries(role, &access.database, &grant);
                 found.extend(refused.into_iter().map(|mistake| ("refused_query", mistake)));
             }

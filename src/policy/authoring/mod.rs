@@ -10,7 +10,7 @@ pub mod starter;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::{Access, Policy, PolicyError, Role, choose};
+use super::{Access, Mistake, Policy, PolicyError, Role, choose, file};
 use crate::catalog::Catalog;
 
 /// By the name of the database. The tools pass over a database that is not here.
@@ -32,6 +32,17 @@ impl Policy {
         self.role(Some(name))?;
         self.roles.retain(|role, _| role == name);
         Ok(())
+    }
+
+    /// The principals whose attributes do not fit their role's filters, where the rules themselves are sound.
+    pub fn unfit_principals(&self, access: &Access, catalog: &Arc<Catalog>) -> Vec<Mistake> {
+        let holders = self.file.principals.iter().filter(|(_, principal)| principal.role == access.role);
+        let unfit = holders.filter(|_| !access.rules.filter.is_empty()).filter_map(|(name, principal)| {
+            let cause = access.resolve(catalog, &file::values(&principal.attributes)).err()?.detail.0.remove(0);
+            let message = format!("principal {name} can read nothing in {}: {}", access.database, cause.message);
+            Some(self.source.mistake(&["principals", name, "attributes"], message))
+        });
+        unfit.collect()
     }
 
     /// For each database that a role uses, or for `only` that one, the access with the most time to read its schema.

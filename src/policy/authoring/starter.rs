@@ -81,7 +81,7 @@ fn tests(grant: &Grant, protections: &Protections) -> String {
     text += &test("writing does not", format!("DELETE FROM {}", first.as_deref().unwrap_or("anything")), "not_a_query");
     let hidden = protections.iter().filter(|((id, _), mask)| mask.is_none() && grant.table(*id).is_some());
     for (&(id, position), _) in hidden.take(MOST_TESTS_OF_A_KIND) {
-        let column = identifier(catalog, &catalog.table(id).columns[position].name);
+        let column = guard::spelt(catalog.dialect, &catalog.table(id).columns[position].name);
         let sql = format!("SELECT t.{column} FROM {} AS t", table_sql(catalog, id));
         text += &test(&format!("{} is hidden", names::of_column(catalog, id, position)), sql, "unknown_column");
     }
@@ -90,15 +90,12 @@ fn tests(grant: &Grant, protections: &Protections) -> String {
 
 fn table_sql(catalog: &Catalog, id: TableId) -> String {
     let table = catalog.table(id);
-    let name = identifier(catalog, &table.name);
-    if catalog.shown_name(id) == table.name { name } else { format!("{}.{name}", identifier(catalog, &table.schema)) }
-}
-
-fn identifier(catalog: &Catalog, name: &str) -> String {
-    let is_plain = name.starts_with(|first: char| first.is_ascii_lowercase())
-        && name.chars().all(|character| matches!(character, 'a'..='z' | '0'..='9' | '_'))
-        && !guard::dialect::is_reserved(catalog.dialect, name);
-    if is_plain { name.to_owned() } else { catalog.dialect.identifier(name) }
+    let name = guard::spelt(catalog.dialect, &table.name);
+    if catalog.shown_name(id) == table.name {
+        name
+    } else {
+        format!("{}.{name}", guard::spelt(catalog.dialect, &table.schema))
+    }
 }
 
 fn toml_text(text: &str) -> String {

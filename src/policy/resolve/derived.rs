@@ -63,6 +63,10 @@ fn is_governed(catalog: &Catalog, table: &Table, marks: &Marks<'_>) -> bool {
 fn first_governed(catalog: &Catalog, inputs: &Reads, marks: &[Marks<'_>]) -> Option<Road> {
     let is_whole = |id: TableId| {
         let (marks, columns) = (&marks[id.0], catalog.table(id).columns.len());
+        // A search in a full-text table looks at columns that it does not name.
+        if catalog.table(id).kind == TableKind::Virtual && marks.is_governed() {
+            return false;
+        }
         marks.is_open() && marks.filters.is_empty() && marks.hidden.len() < columns.max(1)
     };
     if let Some(&id) = inputs.tables.iter().find(|&&id| !is_whole(id)) {

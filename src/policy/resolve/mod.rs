@@ -85,7 +85,7 @@ impl Access {
     /// For judging the rules themselves, with no caller at hand: each attribute that is not given has a stand-in.
     pub fn resolve_for_anyone(&self, catalog: &Arc<Catalog>, given: &Values) -> Result<Resolution, Closed> {
         let names = self.rules.filter.values().flat_map(|condition| queries::placeholders(condition));
-        let stand_ins = names.map(|name| (name.to_owned(), Value::Untyped("1".into())));
+        let stand_ins = names.map(|name| (name.to_owned(), Value::Null));
         self.resolve(catalog, &stand_ins.chain(given.clone()).collect())
     }
 

@@ -50,9 +50,8 @@ fn a_snapshot_stands_in_for_the_database(dialect: Dialect) {
 fn doctor_says_what_the_account_could_do(dialect: Dialect) {
     let shop = shop(dialect);
     let said = Deployment::on(&shop, "allow = ['*']\nhide = ['users.email']").run(&["doctor"]).expect_status(0).stdout;
-    for part in
-        ["can write to", "role tester: reads 6 tables in shop, 1 only in part", "contacts (reads", "can be written"]
-    {
+    let rights = if dialect == Dialect::Sqlite { "opened read-only" } else { "can write to" };
+    for part in [rights, "role tester: reads 6 tables in shop, 1 only in part", "contacts (reads", "can be written"] {
         assert!(said.contains(part), "{part}: {said}");
     }
 }
@@ -150,6 +149,26 @@ fn diff_compares_what_can_be_read_and_not_how_it_is_written() {
     assert_eq!(diff(&format!("{old}\nfunctions = ['st_*']")), "+the function st_* -");
     assert_eq!(diff(&format!("{old}\n[roles.tester.limits]\nmax_rows = 900")), "+max_rows between 200 and 900 -");
     assert_eq!(diff(&format!("{old}\n[roles.new.databases.shop]\nallow = ['users']")), "+the table users -");
+}
+
+#[test]
+fn principals_are_compared_and_their_attributes_checked() {
+    let shop = shop(Dialect::Sqlite);
+    let principal = format!("[principals.desk]\ntoken_sha256 = '{}'\nrole = 'tester'", "ab".repeat(32));
+    let rules = "allow = ['orders']\nfilter.orders = 'tenant_id = :tenant'";
+    let deployment = Deployment::on(&shop, &format!("{rules}\n{principal}\nattributes.tenant = 1"));
+    deployment.run(&["policy", "lint"]).expect_status(0);
+
+    deployment.write("new.toml", deployment.read("sqlward.toml").replace("tenant = 1", "tenant = 'two'"));
+    assert_eq!(
+        deployment.run(&["policy", "diff", "sqlward.toml", "new.toml"]).expect_status(1).stdout,
+        "+ principal desk gains the role tester with tenant = \"two\"\n\
+         - principal desk loses the role tester with tenant = 1\n1 gained, 1 lost\n"
+    );
+    for command in ["lint", "test"] {
+        let said = deployment.run(&["policy", command, "--policy", "new.toml"]).expect_status(1).stdout;
+        assert!(said.contains("principal desk can read nothing in shop"), "{said}");
+    }
 }
 
 const FIRST_SNAPSHOT: &str = include_str!("snapshot-v1.json");

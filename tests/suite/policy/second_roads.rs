@@ -20,7 +20,7 @@ fn views_and_generated_columns_follow_their_inputs(dialect: Dialect) {
         dialect,
         "CREATE TABLE people (id integer PRIMARY KEY, name varchar(20), card varchar(20),
            loud varchar(40) GENERATED ALWAYS AS (upper(replace(card, 'it''s', '\"'))) STORED,
-           quiet varchar(40) GENERATED ALWAYS AS (lower(replace(name, 'card', ''))) STORED);
+           quiet varchar(40) GENERATED ALWAYS AS (lower(replace(name, 'a card', ''))) STORED);
          INSERT INTO people (id, name, card) VALUES (1, 'Ada', 'secret');
          CREATE TABLE stolen (card varchar(20));
          CREATE VIEW named AS SELECT p.id, upper(name) AS name FROM people p LEFT JOIN stolen ON name = 'x' WHERE id > 0;
