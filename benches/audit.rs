@@ -1,7 +1,7 @@
 //! What a call pays for its records and budgets, and how fast a long log is reviewed beside `jq`.
 //!
-//! `cargo bench --bench audit [-- CALLS]`. It needs `jq`, Linux for the memory figures, and about 1 GB of temporary
-//! space for the default million calls.
+//! `cargo bench --bench audit [-- CALLS]`. It needs `jq`, Linux, and about 1 GB of temporary
+//! space for the default million calls. It compares processor time, which other work on the machine disturbs least.
 
 use std::fs::{self, File};
 use std::path::Path;
@@ -63,11 +63,11 @@ async fn shop(folder: &Path) -> Result<(Policy, Grant)> {
 async fn time_budgets(folder: &Path) -> Result<Duration> {
     const CALLS: u32 = 100_000;
     let limits = Limits { requests_per_minute: u32::MAX, rows_per_hour: u32::MAX, ..Limits::default() };
-    let (limiter, started) = (Limiter::in_folder(folder), Instant::now());
+    let (limiter, started) = (Limiter::in_folder(folder), own_time()?);
     for _ in 0..CALLS {
         limiter.count("ann", &limits, 200).await?.permit(200, Instant::now() + limits.timeout).await?.spend(1);
     }
-    Ok(started.elapsed() / CALLS)
+    Ok((own_time()? - started) / CALLS)
 }
 
 /// Returns the time that one call took.
@@ -78,7 +78,7 @@ fn write_log(folder: &Path, calls: u32, policy: &Policy, grant: &Grant) -> Resul
         mix.extend(std::iter::repeat_n((start, verdict.map(Arc::new)), share));
     }
     let principals: Vec<_> = (0..20).map(|number| format!("agent-{number}")).collect();
-    let (log, mut random, started) = (Log::open(&Settings::new(folder))?, fastrand::Rng::with_seed(1), Instant::now());
+    let (log, mut random, started) = (Log::open(&Settings::new(folder))?, fastrand::Rng::with_seed(1), own_time()?);
     for number in 0..calls {
         let (start, verdict) = &mix[random.usize(..mix.len())];
         let pending = log.request(&Request {
@@ -99,7 +99,7 @@ fn write_log(folder: &Path, calls: u32, policy: &Policy, grant: &Grant) -> Resul
         }
         log.outcome(pending, &outcome)?;
     }
-    Ok(started.elapsed() / calls)
+    Ok((own_time()? - started) / calls)
 }
 
 fn review(log: &Path, output: &Path) -> Result<()> {
@@ -124,16 +124,27 @@ fn review(log: &Path, output: &Path) -> Result<()> {
 fn measure(name: &str, command: &mut Command, output: &Path, jq: Option<Duration>) -> Result<Duration> {
     let started = Instant::now();
     let mut child = command.stdout(File::create(output)?).spawn().with_context(|| format!("cannot run {name}"))?;
-    let mut peak = 0;
+    let (mut peak, mut time) = (0, Duration::ZERO);
     while child.try_wait()?.is_none() {
+        std::thread::sleep(Duration::from_millis(5));
         peak = peak.max(peak_kib(child.id()).unwrap_or_default());
-        std::thread::sleep(Duration::from_millis(2));
+        time = time.max(processor_time(child.id()).unwrap_or_default());
     }
-    let elapsed = started.elapsed();
+    let wall = started.elapsed().as_secs_f64();
     ensure!(child.wait()?.success(), "{name} failed");
-    let speed = jq.unwrap_or(elapsed).div_duration_f64(elapsed);
-    println!("{name:<8} {:>6.2} s {speed:>5.1}x {:>4} MiB", elapsed.as_secs_f64(), peak / 1024);
-    Ok(elapsed)
+    let speed = jq.unwrap_or(time).div_duration_f64(time);
+    println!("{name:<8} {:>6.2} s {speed:>5.1}x {:>4} MiB ({wall:.2} s by the clock)", time.as_secs_f64(), peak / 1024);
+    Ok(time)
+}
+
+fn own_time() -> Result<Duration> {
+    processor_time(std::process::id()).context("this system does not report processor time")
+}
+
+/// Of the main thread, in the kernel too.
+fn processor_time(process: u32) -> Option<Duration> {
+    let figures = fs::read_to_string(format!("/proc/{process}/schedstat")).ok()?;
+    figures.split_whitespace().next()?.parse().ok().map(Duration::from_nanos)
 }
 
 fn peak_kib(process: u32) -> Option<u64> {

@@ -69,6 +69,11 @@ impl Policy {
             Some(Certificate { chain: chain?, key: key? })
         });
         let oauth = self.file.oauth.as_ref().and_then(|section| filler.oauth(section));
+        let principals = self.principals()?;
+        PolicyError::unless(filler.mistakes, Service { allowed_hosts, allowed_origins, tls, oauth, principals })
+    }
+
+    pub fn principals(&self) -> Result<Vec<(TokenHash, Identity)>, PolicyError> {
         let principals = self.file.principals.iter().map(|(name, section)| {
             let role = Arc::clone(self.role(Some(&section.role))?);
             Ok((
@@ -76,8 +81,7 @@ impl Policy {
                 Identity { name: name.clone(), role, attributes: file::values(&section.attributes) },
             ))
         });
-        let principals = principals.collect::<Result<_, PolicyError>>()?;
-        PolicyError::unless(filler.mistakes, Service { allowed_hosts, allowed_origins, tls, oauth, principals })
+        principals.collect()
     }
 }
 

@@ -1,5 +1,6 @@
 //! Which past calls another policy would judge differently. It asks the guard, and runs nothing.
 
+use std::collections::BTreeMap;
 use std::hash::BuildHasher;
 use std::io;
 use std::sync::Arc;
@@ -15,6 +16,7 @@ use crate::gateway::tools::find_table;
 use crate::grant::Grant;
 use crate::guard::{self, Page, Values};
 use crate::policy::authoring::Catalogs;
+use crate::policy::service::Identity;
 use crate::policy::{DEFAULT_NAME, Policy, Role};
 use crate::refusal::{Code, Refusal};
 
@@ -28,6 +30,8 @@ pub struct Replay<'run> {
     pub policy: &'run Policy,
     /// By the name of the database, for each that the policy has.
     pub catalogs: &'run Catalogs,
+    /// The holders of tokens under either policy, by name: who they are under the new one, if anyone.
+    pub principals: BTreeMap<String, Option<Identity>>,
     /// Judge every call as if made in this role.
     pub role: Option<&'run str>,
     /// Values for filters, where a call has none of that name.
@@ -123,9 +127,13 @@ impl Judge<'_> {
 
 impl Replay<'_> {
     fn grant(&self, call: &Call) -> Result<(Arc<Role>, Grant), Refusal> {
-        let mut attributes = self.attributes.clone();
-        attributes.extend(values(call.attributes.as_deref()).unwrap_or_default());
-        let name = self.role.unwrap_or(&call.role);
+        let (name, own_attributes) = match self.principals.get(&call.principal) {
+            Some(Some(identity)) => (&identity.role.name, identity.attributes.clone()),
+            Some(None) => return Err(closed(format!("the policy has no principal {}", call.principal))),
+            None => (&call.role, values(call.attributes.as_deref()).unwrap_or_default()),
+        };
+        let attributes = self.attributes.clone().into_iter().chain(own_attributes).collect();
+        let name = self.role.unwrap_or(name);
         let role = by_name(name, |name| self.policy.role(name).ok())
             .ok_or_else(|| closed(format!("the policy has no role {name} (--role judges calls in another)")))?;
         let (access, catalog) = by_name(&call.database, |name| role.access(name).ok())

@@ -44,7 +44,11 @@ impl Replay {
         role.map(|role| policy.role(Some(role))).transpose()?;
         let logs = self.input.open(Some(&policy))?;
         let (catalogs, attributes) = (&self.schemas.all(&policy, None)??, self.attributes.values()?);
-        let settings = review::Replay { policy: &policy, catalogs, role, attributes, limit: self.limit };
+        let before = logs.policy.as_ref().map(Policy::principals).transpose()?.unwrap_or_default();
+        let mut principals: BTreeMap<_, _> = before.into_iter().map(|(_, identity)| (identity.name, None)).collect();
+        principals
+            .extend(policy.principals()?.into_iter().map(|(_, identity)| (identity.name.clone(), Some(identity))));
+        let settings = review::Replay { policy: &policy, catalogs, principals, role, attributes, limit: self.limit };
 
         let progress = Progress::new(&logs.folders)?;
         let changes = review::replay(Calls::open(&logs.folders, false, &progress)?, &self.filters.into(), &settings)?;

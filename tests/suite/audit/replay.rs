@@ -48,6 +48,32 @@ fn replay_finds_what_a_change_breaks_and_opens() {
 }
 
 #[test]
+fn replay_follows_principals_and_saved_queries_into_the_new_policy() {
+    let database = shop(Dialect::Sqlite);
+    let rest = format!(
+        "allow = ['*']\n[roles.guest.databases.shop]\nallow = ['products']\n\
+         [principals.local]\ntoken_sha256 = '{}'\nrole = 'tester'\n\
+         [queries.name_of]\ndatabase = 'shop'\nroles = ['tester']\ndescription = 'A name'\n\
+         sql = 'SELECT name FROM users WHERE id = :id'\nparameters = {{ id = 'integer' }}",
+        "a".repeat(64)
+    );
+    let deployment = Deployment::on(&database, &rest);
+    let mut client = deployment.serve(&["--role", "tester"]);
+    assert_eq!(client.call("name_of", json!({"id": 1})).code(), None);
+    assert_eq!(client.query("SELECT name FROM products").code(), None);
+    client.close();
+    for (from, to, refused) in [
+        ("allow", "allow", 0),
+        ("role = 'tester'", "role = 'guest'", 1),
+        ("principals.local", "principals.other", 2),
+        ("queries.name_of", "queries.other", 1),
+        ("allow = ['*']", "allow = ['products']", 1),
+    ] {
+        assert_eq!(counts(&replay(&deployment, from, to, &[])), json!([2, refused, 0]), "{to}");
+    }
+}
+
+#[test]
 fn a_summary_names_the_grants_that_nobody_used() {
     let database = shop(Dialect::Sqlite);
     let deployment = Deployment::on(&database, &RULES.replace("'users'", "'users', 'api_keys'"));

@@ -146,7 +146,7 @@ fn a_log_of_version_1_is_verified_read_and_continued() {
     for entry in fs::read_dir(FIXTURE).unwrap().map(Result::unwrap) {
         deployment.write(&format!("audit/{}", entry.file_name().display()), fs::read(entry.path()).unwrap());
     }
-    assert_eq!(head(&deployment), "FIXTURE_HEAD");
+    assert_eq!(head(&deployment), "9a588306e03351bb431c2176fe591f200cab1d98e99131b4b0044d03eff4b000");
     let summary = audit(&deployment, "summary", &["--format", "json"]).expect_status(0).json();
     assert_eq!(json!([summary["calls"], summary["refused"], summary["rows"]]), json!([6, 3, 3]));
     assert_eq!(

@@ -16,7 +16,7 @@ fn a_call_is_recorded_with_its_true_reason_and_no_values() {
     let database = shop(Dialect::Sqlite);
     let deployment = Deployment::on(&database, "allow = ['users']\nhide = ['users.email']");
     let answer = deployment.run(&["query", "--attribute", "tenant=7", "SELECT name FROM users WHERE id = 1"]);
-    assert!(answer.expect_status(0).stdout.contains("Alice"));
+    assert!(answer.expect_status(0).stdout.contains("Ada Okafor"));
     for sql in ["SELECT email FROM users", "SELECT 1 FROM api_keys", "SELECT 1 FROM nowhere"] {
         deployment.run(&["query", sql]).expect_status(1);
     }
@@ -29,7 +29,7 @@ fn a_call_is_recorded_with_its_true_reason_and_no_values() {
     assert!(outcome["sent"][0].as_str().unwrap().contains("LIMIT"));
     assert_eq!(logged(&deployment, "reason", &["--refused"]), json!(["denied", "denied", "missing"]));
     assert_eq!(logged(&deployment, "object", &["--refused"]), json!(["users.email", "api_keys", "nowhere"]));
-    assert!(!json!(records).to_string().contains("Alice"));
+    assert!(!json!(records).to_string().contains("Ada Okafor"));
 }
 
 #[test]
@@ -140,7 +140,7 @@ fn a_server_whose_folder_is_gone_gives_no_data() {
     fs::remove_dir_all(deployment.path("audit")).unwrap();
     let reply = client.query("SELECT name FROM users");
     assert_eq!(reply.code(), Some("audit_failed"));
-    assert!(!reply.text.contains("Alice") && !reply.text.contains(deployment.folder().to_str().unwrap()));
+    assert!(!reply.text.contains("Ada Okafor") && !reply.text.contains(deployment.folder().to_str().unwrap()));
 }
 
 #[test]
