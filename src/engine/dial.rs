@@ -125,7 +125,10 @@ fn read_password(path: &Path) -> Result<String, Refusal> {
 /// Both drivers pass rustls's errors on as text alone.
 fn tls_hint(message: &str) -> Option<&'static str> {
     const HINTS: [(&str, &str); 5] = [
-        ("UnsupportedCertVersion", "A certificate is of X.509 version 1. Issue it again with a subjectAltName, which makes it version 3."),
+        (
+            "UnsupportedCertVersion",
+            "A certificate is of X.509 version 1. Issue it again with a subjectAltName, which makes it version 3.",
+        ),
         ("CaUsedAsEndEntity", "The server presents an authority's own certificate. Issue it one without CA:TRUE."),
         (
             "UnknownIssuer",

@@ -104,7 +104,8 @@ fn check_dates(certificate: &TbsCertificate, now: UnixTime) -> Result<(), Certif
 
 /// Whether it has no alternative names, and `name` as its common name.
 fn is_named_only_as(certificate: &TbsCertificate, name: &ServerName<'_>) -> bool {
-    let has_others = certificate.extensions.iter().flatten().any(|extension| extension.extn_id == ID_CE_SUBJECT_ALT_NAME);
+    let has_others =
+        certificate.extensions.iter().flatten().any(|extension| extension.extn_id == ID_CE_SUBJECT_ALT_NAME);
     let mut parts = certificate.subject.0.iter().flat_map(|part| part.0.iter());
     let common_name = parts.find(|part| part.oid == COMMON_NAME).map(|part| part.value.value());
     !has_others && common_name.is_some_and(|common_name| common_name.eq_ignore_ascii_case(name.to_str().as_bytes()))

@@ -10,7 +10,7 @@ use crate::catalog::IndexKey;
 use crate::dialect::Dialect;
 use crate::grant::Grant;
 use crate::guard::tree::{
-    Body, Bound, Child, ChildMut, ColumnRef, Comparison, Expr, JoinKind, Query, Relation, Select, SourceId, Stored,
+    Bound, ChildMut, ColumnRef, Comparison, Definitions, Expr, JoinKind, Relation, Select, SourceId, Stored,
 };
 
 /// More would not narrow an index scan, and equalities between many tables would multiply them.
@@ -32,24 +32,17 @@ pub fn repeat_inside_fences(bound: &mut Bound, grant: &Grant) {
     if !bound.sources.iter().any(|source| source.shelter.as_ref().is_some_and(|shelter| shelter.fenced)) {
         return;
     }
-    let mut copier = Copier { judge: Judge { bound, catalog: grant.catalog() }, copies: HashMap::default() };
-    for_each_select(&bound.query, &mut |select| copier.select(select));
+    let definitions = Definitions::of(bound);
+    let mut copier = Copier {
+        judge: Judge { bound, catalog: grant.catalog(), definitions: &definitions },
+        copies: HashMap::default(),
+    };
+    bound.query.for_each_select(&mut |select| copier.select(select));
     for (id, copies) in copier.copies {
         if let Some(shelter) = &mut bound.sources[id.0].shelter {
             shelter.copies = copies;
         }
     }
-}
-
-pub fn for_each_select<'a>(query: &'a Query, visit: &mut dyn FnMut(&'a Select)) {
-    Child::Query(query).walk(&mut |node| {
-        let Child::Query(query) = node else { return };
-        query.body.arms().for_each(|arm| {
-            if let Body::Select(select) = arm {
-                visit(select)
-            }
-        });
-    });
 }
 
 impl<'a> Copier<'a> {

@@ -12,7 +12,8 @@ use foldhash::HashSet;
 use super::safe::Judge;
 use crate::grant::Grant;
 use crate::guard::tree::{
-    Body, Bound, Child, ColumnRef, Expr, Origin, Query, Relation, Select, SourceId, SourceKind, SubqueryKind,
+    Body, Bound, Child, ColumnRef, Comparison, Definitions, Expr, Origin, Query, Relation, Select, SourceId,
+    SourceKind, SubqueryKind,
 };
 
 #[derive(Default)]
@@ -54,7 +55,8 @@ pub fn fence(bound: &mut Bound, grant: &Grant) {
     if !bound.sources.iter().any(|source| source.shelter.as_ref().is_some_and(|shelter| shelter.filter.is_some())) {
         return;
     }
-    let judge = Judge { bound, catalog: grant.catalog() };
+    let definitions = Definitions::of(bound);
+    let judge = Judge { bound, catalog: grant.catalog(), definitions: &definitions };
     let mut survey = Survey { judge, regions: vec![Region::default()], equated: HashSet::default() };
     survey.query(&bound.query, 0, Timing::Outermost);
     for id in survey.exposed() {
@@ -88,6 +90,10 @@ impl<'a> Survey<'a> {
             // The planner moves to WHERE the terms, and the branches of an OR, that have no aggregate.
             let stays = term.has_aggregate() && !matches!(term, Expr::Or(_) | Expr::Prefix(..));
             if stays { self.value(term, region, timing, false) } else { self.early(term, region) }
+        }
+        // The query around this one may equate them.
+        if timing != Timing::Outermost {
+            select.items.iter().for_each(|item| self.equate(&item.expr));
         }
         // A select list that is sorted or grouped by may be computed for the sort.
         let is_last = select.group_by.is_empty() && !select.distinct && !is_sorted;
@@ -150,13 +156,10 @@ impl<'a> Survey<'a> {
     /// Finds the subqueries and the equalities.
     fn descend(&mut self, expr: &'a Expr, region: usize, is_condition: bool) {
         if is_condition && may_equate(expr) {
-            expr.children(&mut |child| match child {
-                Child::Expr(operand) => self.equate(operand),
-                Child::Query(query) => query
-                    .as_select()
-                    .into_iter()
-                    .flat_map(|select| &select.items)
-                    .for_each(|item| self.equate(&item.expr)),
+            expr.children(&mut |child| {
+                if let Child::Expr(operand) = child {
+                    self.equate(operand)
+                }
             });
         }
         let is_scalar =
@@ -212,7 +215,7 @@ impl<'a> Survey<'a> {
         region.sources.iter().copied().filter(is_exposed).collect()
     }
 
-    /// A hazard that reads only tables' own columns, none of which is equal to anything, runs when those tables are
+    /// A hazard that reads only tables' own columns and aggregates, none of which is equal to anything, runs when those tables are
     /// read. By then every other table in the join has passed its plain filter, or has not been read.
     fn stays_with_its_tables(&self, hazard: &Expr, own: &HashSet<SourceId>, reached: &mut HashSet<SourceId>) -> bool {
         let mut has_column = false;
@@ -222,7 +225,8 @@ impl<'a> Survey<'a> {
                 reached.insert(column.source);
                 let is_private =
                     own.contains(&column.source) && !self.equated.contains(&(column.source, column.column));
-                !is_private || self.judge.bound.table_column(*column).is_none()
+                let is_aggregate = self.judge.traced(*column).is_err_and(Expr::has_aggregate);
+                !is_private || !(is_aggregate || self.judge.bound.table_column(*column).is_some())
             }
             _ => matches!(expr, Expr::WholeRow(_) | Expr::Alias(_) | Expr::Subquery(..) | Expr::InQuery { .. }),
         });
@@ -232,8 +236,10 @@ impl<'a> Survey<'a> {
 
 fn may_equate(expr: &Expr) -> bool {
     match expr {
-        Expr::Binary(_, operator, _) => operator.comparison().is_some() || operator.text() == "<=>",
-        Expr::InList { .. } | Expr::InQuery { .. } | Expr::Between { .. } | Expr::Postfix(..) => true,
+        Expr::Binary(_, operator, _) => {
+            operator.comparison().is_some_and(|kind| kind != Comparison::Range) || operator.text() == "<=>"
+        }
+        Expr::InList { .. } | Expr::InQuery { .. } | Expr::Postfix(..) => true,
         _ => false,
     }
 }

@@ -3,7 +3,6 @@
 
 use foldhash::HashSet;
 
-use super::copies::for_each_select;
 use crate::catalog::{Index, IndexKey, Table};
 use crate::dialect::Dialect;
 use crate::grant::{Grant, GrantedTable};
@@ -150,7 +149,7 @@ fn searched_columns(bound: &Bound) -> HashSet<(SourceId, usize)> {
             searched.extend(columns.filter_map(|column| Some((column.source, bound.table_column(column)?.1))));
         }
     };
-    for_each_select(&bound.query, &mut |select| {
+    bound.query.for_each_select(&mut |select| {
         select.condition.iter().for_each(&mut note);
         for relation in &select.from {
             relation.children(&mut |child| {

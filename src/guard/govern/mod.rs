@@ -4,6 +4,7 @@
 //! or with a masked column that the query reads, is put in a [`Shelter`].
 
 mod copies;
+mod correlation;
 mod grouping;
 mod hazards;
 mod indexes;
@@ -48,6 +49,9 @@ pub fn apply(bound: &mut Bound, grant: &Grant) -> Governance {
     }
     if governance.applies {
         hazards::fence(bound, grant);
+        if grant.dialect() == Dialect::MySql {
+            correlation::fence_correlated_groups(bound);
+        }
         copies::repeat_inside_fences(bound, grant);
         governance.planner_settings = indexes::avoid_revealing(bound, grant);
     }

@@ -3,17 +3,19 @@
 use crate::catalog::{Catalog, Column, TableKind, TypeKind};
 use crate::dialect::Dialect;
 use crate::guard::tree::{
-    Body, Bound, ColumnRef, Expr, Literal, Operator, Origin, Query, Spelling, Stored, SubqueryKind,
+    Body, Bound, ColumnRef, Definitions, Expr, Literal, Operator, Origin, Query, Spelling, Stored, SubqueryKind,
 };
 use crate::guard::values::is_moment;
 use crate::mask::Mask;
 
+const MOST_STEPS_TRACED: usize = 32;
 const CLOCKS: [&str; 5] = ["now", "current_date", "current_timestamp", "localtimestamp", "curdate"];
 
 #[derive(Clone, Copy)]
 pub struct Judge<'a> {
     pub bound: &'a Bound,
     pub catalog: &'a Catalog,
+    pub definitions: &'a Definitions<'a>,
 }
 
 /// A value whose evaluation cannot fail.
@@ -103,7 +105,17 @@ impl<'a> Judge<'a> {
         }
     }
 
+    /// The expression behind a column, through the derived tables and CTEs that only pass it on.
+    pub fn traced(self, mut column: ColumnRef) -> Result<ColumnRef, &'a Expr> {
+        for _ in 0..MOST_STEPS_TRACED {
+            let Some(expr) = self.definitions.expr(column) else { break };
+            column = expr.as_column().ok_or(expr)?;
+        }
+        Ok(column)
+    }
+
     fn column(self, reference: ColumnRef) -> Option<Operand<'a>> {
+        let reference = self.traced(reference).ok()?;
         let Origin::Table(id) = self.bound.source(reference.source).origin else { return None };
         let table = self.catalog.table(id);
         // These compute their columns as they are read, and that can fail.

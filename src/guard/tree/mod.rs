@@ -5,6 +5,7 @@
 //! `&'static str`, so it cannot come from the caller.
 
 mod bound;
+mod definitions;
 mod expr;
 mod walk;
 
@@ -13,6 +14,7 @@ use std::ops::Range;
 pub use bound::{
     Bound, CteId, CteInfo, Origin, Output, OutputId, Record, Shelter, SourceColumn, SourceId, SourceInfo, Stored,
 };
+pub use definitions::Definitions;
 pub use expr::{
     Call, Case, Cast, CastStyle, ColumnRef, Comparison, Expr, Frame, FrameBound, Literal, Operator, Part, Spelling,
     SubqueryKind, TypeName, Window,

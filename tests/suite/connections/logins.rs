@@ -64,7 +64,8 @@ fn postgres_finds_a_password_as_psql_does() {
 
     let deployment = deploy(&url, "");
     deployment.write(".pgpass", format!("other:*:*:*:wrong\n{}:*:{}:a\\:b\n", address(&url), database.name));
-    let set_mode = |mode| std::fs::set_permissions(deployment.path(".pgpass"), PermissionsExt::from_mode(mode)).unwrap();
+    let set_mode =
+        |mode| std::fs::set_permissions(deployment.path(".pgpass"), PermissionsExt::from_mode(mode)).unwrap();
     set_mode(0o644);
     let mut client = deployment.serve(&[]);
     assert_unavailable(&client.query(COUNT), "password missing");

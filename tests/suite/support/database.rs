@@ -143,7 +143,8 @@ impl Drop for Database {
         if self.dialect.is_mysql_family() {
             let _ = self.try_execute("ROLLBACK; UNLOCK TABLES");
         }
-        let _ = Connection::administrator(self.dialect, &self.server).execute(&format!("DROP DATABASE {}{force}", self.name));
+        let _ = Connection::administrator(self.dialect, &self.server)
+            .execute(&format!("DROP DATABASE {}{force}", self.name));
     }
 }
 
