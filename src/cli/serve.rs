@@ -67,7 +67,8 @@ impl Serve {
         let on_loopback = listener.local_addr()?.ip().is_loopback();
         ensure!(on_loopback || !self.no_auth, "--no-auth is accepted on loopback only, and {address} is not");
         let guest = self.guest(&policy)?;
-        mcp::http::serve(listener, policy, guest, runtime::interrupted()).await
+        let vet = |policy: &Policy| check_saved_queries(policy, policy.roles());
+        mcp::http::serve(listener, policy, guest, vet, runtime::interrupted()).await
     }
 
     fn guest(&self, policy: &Policy) -> anyhow::Result<Guest> {

@@ -20,6 +20,9 @@ use tokio::net::TcpListener;
 
 use crate::policy::Policy;
 
+/// A further check of a changed policy, which may block.
+pub type Vet = fn(&Policy) -> anyhow::Result<()>;
+
 /// What outlives a change of policy.
 struct Service {
     site: ArcSwap<Site>,
@@ -33,6 +36,7 @@ pub async fn serve(
     listener: TcpListener,
     policy: Policy,
     guest: Guest,
+    vet: Vet,
     shutdown: impl Future<Output = ()>,
 ) -> anyhow::Result<()> {
     let metrics = Arc::new(Metrics::default());
@@ -44,7 +48,7 @@ pub async fn serve(
     tracing::info!("listening on {}://{address}/mcp", if site.tls.is_some() { "https" } else { "http" });
     let service =
         Arc::new(Service { site: ArcSwap::from_pointee(site), guest, metrics, rejections: Default::default() });
-    let reloading = tokio::spawn(reload::watch(Arc::clone(&service)));
+    let reloading = tokio::spawn(reload::watch(Arc::clone(&service), vet));
     listener::serve(listener, &service, shutdown).await;
     reloading.abort();
     Ok(())

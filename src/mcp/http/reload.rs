@@ -3,15 +3,17 @@
 
 use std::path::Path;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use sha2::{Digest, Sha256};
 
-use super::Service;
 use super::site::Site;
+use super::{Service, Vet};
 use crate::policy::{Policy, printable};
 
 const INTERVAL: Duration = Duration::from_millis(500);
+/// A failure is tried again, since its cause may lie in another file or in a database.
+const RETRY_INTERVAL: Duration = Duration::from_secs(5);
 
 #[derive(Clone, PartialEq)]
 struct Files {
@@ -20,23 +22,26 @@ struct Files {
     certificate: Vec<u8>,
 }
 
-pub async fn watch(service: Arc<Service>) {
+pub async fn watch(service: Arc<Service>, vet: Vet) {
     let Some(file) = service.site.load().gateway.policy().file().map(Path::to_owned) else { return };
     let read = || Files::read(&file, &service.site.load());
     let mut seen = read();
     // The file may have changed since the server started.
     let is_current = |policy: Policy| policy.hash() == service.site.load().gateway.policy().hash();
     let mut in_force = seen.parse(&file).is_ok_and(is_current).then(|| seen.clone());
-    let mut failure = None;
+    let (mut failure, mut next_try) = (None, Instant::now());
     loop {
         tokio::time::sleep(INTERVAL).await;
         // Half a policy can be valid and hide less, so a file counts only once it has stopped changing.
         let before = std::mem::replace(&mut seen, read());
-        if seen != before || in_force.as_ref() == Some(&seen) {
+        if seen != before {
+            next_try = Instant::now();
             continue;
         }
-        // A failure is tried again, since its cause may lie in another file, but logged only once.
-        let error = reload(&service, &seen, &file).err().map(|error| format!("{error:#}"));
+        if in_force.as_ref() == Some(&seen) || Instant::now() < next_try {
+            continue;
+        }
+        let error = reload(&service, &seen, &file, vet).await.err().map(|error| format!("{error:#}"));
         if error.is_none() || error != failure {
             service.metrics.count_reload(error.is_none());
             for line in error.iter().flat_map(|error| error.lines()) {
@@ -44,13 +49,15 @@ pub async fn watch(service: Arc<Service>) {
             }
         }
         in_force = error.is_none().then_some(before);
-        failure = error;
+        (failure, next_try) = (error, Instant::now() + RETRY_INTERVAL);
     }
 }
 
-fn reload(service: &Service, files: &Files, file: &Path) -> anyhow::Result<()> {
+async fn reload(service: &Service, files: &Files, file: &Path, vet: Vet) -> anyhow::Result<()> {
+    let policy = files.parse(file)?;
+    let policy = tokio::task::spawn_blocking(move || vet(&policy).map(|()| policy)).await??;
     let previous = service.site.load_full();
-    let site = Arc::new(Site::open(files.parse(file)?, &service.guest, &service.metrics, Some(&previous))?);
+    let site = Arc::new(Site::open(policy, &service.guest, &service.metrics, Some(&previous))?);
     service.site.store(Arc::clone(&site));
     tracing::info!(policy = site.gateway.policy().hash(), "the policy was reloaded");
     Ok(())

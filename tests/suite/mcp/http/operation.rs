@@ -4,7 +4,9 @@ use serde_json::{Value, json};
 
 use super::{ONE, OWN_TENANT, TWO, edit_policy, team};
 use crate::mcp::{ENDLESS, records, wait_for_requests};
-use crate::support::{Dialect, HttpConnection, Service, eventually, on_engines, principal, query_message, shop};
+use crate::support::{
+    Dialect, HttpConnection, Service, eventually, message, on_engines, principal, query_message, shop,
+};
 
 const PATIENT: &str = "[roles.tester.limits]\ntimeout = '10m'\n";
 
@@ -34,6 +36,21 @@ fn a_changed_policy_takes_effect_and_a_broken_one_does_not() {
     edit_policy(&deployment, &principal("one", "tester", 1), "");
     eventually("the last token is refused", || (service.ping(ONE, &[]).status == 401).then_some(()));
     assert_eq!(service.ping("", &[]).status, 401);
+}
+
+#[test]
+fn a_saved_query_is_vetted_before_it_becomes_a_tool() {
+    let shop = shop(Dialect::Sqlite);
+    let deployment = team(&shop, "# Queries\n");
+    let service = Service::start(&deployment, &[]);
+    let saved = "[queries.tenants]\ndatabase = 'shop'\nroles = ['tester']\ndescription = 'Mine'\n\
+                 sql = 'SELECT DISTINCT tenant FROM orders'";
+    edit_policy(&deployment, "# Queries", saved);
+    eventually("the policy is refused", || service.log().contains("last good policy").then_some(()));
+    edit_policy(&deployment, "tenant FROM", "tenant_id FROM");
+    eventually("the policy is reloaded", || service.log().contains("reloaded").then_some(()));
+    let call = message("tools/call", json!({"name": "tenants"}));
+    assert_eq!(service.post(TWO, &[], &call).reply().rows(), &json!([[2]]));
 }
 
 #[test]
