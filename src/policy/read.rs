@@ -55,7 +55,13 @@ fn parse(source: &Source) -> Result<Spanned<DeTable<'_>>, PolicyError> {
     let (tree, errors) = DeTable::parse_recoverable(source.text());
     // The parser's own rendering quotes the line, which may hold a password.
     let describe = |error: &toml::de::Error| {
-        source.mistake_at(error.span().unwrap_or_default().start, format!("not valid TOML: {}", error.message()))
+        let mistake =
+            source.mistake_at(error.span().unwrap_or_default().start, format!("not valid TOML: {}", error.message()));
+        let line = mistake.line.and_then(|line| source.text().lines().nth(line - 1)).unwrap_or_default();
+        if line.contains(['\u{a0}', '“', '”', '‘', '’']) {
+            return mistake.hint("The line has a no-break space or a curly quote, as pasted text often does.");
+        }
+        mistake
     };
     let mut mistakes: Vec<_> = errors.iter().take(MOST_MISTAKES).map(describe).collect();
     mistakes.sort_by_key(|mistake| mistake.line);
@@ -117,6 +123,7 @@ fn reword(message: &str, keys: &[&str], value: &DeValue<'_>) -> Mistake {
         let mistake = Mistake::new(format!("{setting} must be {}", in_plain_words(expected)));
         match value {
             DeValue::String(_) if expected == "a sequence" => mistake.hint("Put it in brackets: [\"…\"]."),
+            DeValue::String(_) if expected.starts_with("a nonzero") => mistake.hint("Write it without quotes."),
             DeValue::Table(_) if keys == ["tests"] => mistake.hint("Write [[tests]]."),
             DeValue::Integer(_) if keys.ends_with(&["timeout"]) => mistake.hint("Give a unit, as in \"10s\"."),
             _ => mistake,

@@ -8,8 +8,8 @@ const SECRET_STEMS: &[&str] = &["password", "passwd", "passphrase", "passcode", 
 #[rustfmt::skip]
 const SECRET_WORDS: &[&str] = &[
     "pwd", "pw", "secret", "secrets", "token", "credential", "credentials", "salt", "otp", "totp", "jwt", "cvv", "cvc",
-    "accesstoken", "refreshtoken", "authtoken", "resettoken", "clientsecret", "accesskey", "privkey", "pwhash", "pwdhash",
-    "passhash", "bcrypt",
+    "accesstoken", "refreshtoken", "authtoken", "resettoken", "clientsecret", "accesskey", "privkey", "pwhash",
+    "pwdhash", "passhash", "bcrypt",
 ];
 /// Two words that are a credential together.
 const SECRET_PAIRS: &[(&[&str], &[&str])] = &[
@@ -40,10 +40,11 @@ const SECRET_PAIRS: &[(&[&str], &[&str])] = &[
 /// After a sensitive word, these make the column a fact about the thing, and not the thing: `token_count`.
 #[rustfmt::skip]
 const ABOUT_WORDS: &[&str] = &[
-    "count", "at", "on", "date", "time", "id", "type", "kind", "name", "length", "expires", "expiry", "expiration", "ttl",
-    "changed", "updated", "created", "used", "usage", "required", "enabled", "verified", "confirmed", "status", "policy",
-    "attempts", "limit", "version", "algorithm", "method", "symbol", "price", "cost", "amount", "balance", "subject",
-    "template", "format", "frequency", "preference", "preferences", "provider", "domain", "promotion", "model",
+    "count", "at", "on", "date", "time", "id", "type", "kind", "name", "length", "expires", "expiry", "expiration",
+    "ttl", "changed", "updated", "created", "used", "usage", "required", "enabled", "verified", "confirmed", "status",
+    "policy", "attempts", "limit", "version", "algorithm", "method", "symbol", "price", "cost", "amount", "balance",
+    "subject", "template", "format", "frequency", "preference", "preferences", "provider", "domain", "promotion",
+    "model",
 ];
 const FLAG_WORDS: &[&str] = &["is", "has", "must", "needs", "num", "total", "max", "min"];
 

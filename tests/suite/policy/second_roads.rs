@@ -101,6 +101,10 @@ fn merge_tables_and_other_databases(dialect: Dialect) {
     );
     assert_roads(&mut Deployment::on(&database, "allow = ['*']\ndeny = ['one']").serve(&[]), &["two"], &["merged"]);
     assert_roads(&mut Deployment::on(&database, "allow = ['*']").serve(&[]), &["two"], &["abroad"]);
+    let both = Deployment::on(&database, &format!("allow = ['*', '{}.*', 'mysq*.*', 'sys.*']", other.name));
+    let mut client = both.serve(&[]);
+    assert_eq!(client.query("SELECT count(*) FROM abroad").code(), None);
+    assert_roads(&mut client, &[], &["mysql.user", "sys.version"]);
 }
 
 on_engines!(merge_tables_and_other_databases: mysql, mariadb);

@@ -40,7 +40,7 @@ fn a_view_that_cannot_be_followed_is_granted_only_where_nothing_is_governed() {
         [
             table("t", "id,x"),
             view("unreadable", "x", ""),
-            view("calls", "x", "SELECT peek(x), pg_size_pretty(id) FROM t"),
+            view("calls", "x", "SELECT peek(x), pg_size_pretty(1) FROM t"),
             view("logins", "x", "SELECT passwd FROM pg_shadow"),
             view("over_logins", "x", "SELECT peek(x) FROM logins"),
             view("tables", "x", "SELECT table_name FROM information_schema.tables"),
