@@ -88,6 +88,12 @@ impl ApprovedQuery {
         }
     }
 
+    /// Stands for a fault in the printer, to show that SQLite's authorizer holds alone.
+    #[cfg(test)]
+    pub fn misprinted(self, sql: &str) -> Self {
+        Self { sql: sql.to_owned(), ..self }
+    }
+
     /// One statement, printed from the bound tree, with its LIMIT.
     pub fn sql(&self) -> &str {
         &self.sql

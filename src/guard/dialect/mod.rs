@@ -8,6 +8,9 @@ use list::Lists;
 
 use crate::dialect::Dialect;
 
+/// SQLite: `f(place, start, stop, step)` is the argument to give the bundled `generate_series` in that place.
+pub const SQLITE_SERIES_FUNCTION: &str = "sqlward_series";
+
 /// A pure built-in function that any role may call.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Builtin {

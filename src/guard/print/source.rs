@@ -3,9 +3,10 @@
 use super::{Names, Printer};
 use crate::catalog::{Table, TypeKind};
 use crate::dialect::Dialect;
+use crate::guard::dialect::SQLITE_SERIES_FUNCTION;
 use crate::guard::tree::{
-    Body, ColumnRef, IndexHint, JoinKind, Origin, OutputId, Query, Relation, Shelter, Source, SourceId, SourceInfo,
-    SourceKind, Stored, TableCall, TableOptions,
+    Body, Call, ColumnRef, IndexHint, JoinKind, Origin, OutputId, Query, Relation, Shelter, Source, SourceId,
+    SourceInfo, SourceKind, Stored, TableCall, TableOptions,
 };
 
 impl Printer<'_> {
@@ -85,6 +86,12 @@ impl Printer<'_> {
     }
 
     fn functions(&mut self, calls: &[TableCall], ordinality: bool) {
+        if let (Dialect::Sqlite, [TableCall { call, definitions: _ }]) = (self.dialect, calls)
+            && call.name().eq_ignore_ascii_case("generate_series")
+            && matches!(call.arguments().count(), 2 | 3)
+        {
+            return self.sqlite_series(call);
+        }
         let is_plain = matches!(calls, [only] if only.definitions.is_empty());
         self.push(if is_plain { "" } else { "ROWS FROM (" });
         self.list(calls, |printer, TableCall { call, definitions }| {
@@ -100,6 +107,20 @@ impl Printer<'_> {
             }
         });
         self.sql.extend([if is_plain { "" } else { ")" }, if ordinality { " WITH ORDINALITY" } else { "" }]);
+    }
+
+    fn sqlite_series(&mut self, call: &Call) {
+        // Each level of nesting triples the text.
+        const LONGEST_ARGUMENTS: usize = 256 << 10;
+        let start = self.sql.len();
+        self.list(call.arguments(), |printer, argument| printer.expr(argument));
+        self.push(if call.arguments().count() == 2 { ", 1" } else { "" });
+        let arguments = self.sql.split_off(start);
+        if arguments.len() > LONGEST_ARGUMENTS {
+            return self.is_unbound = true;
+        }
+        let places = [0, 1, 2].map(|place| format!("{SQLITE_SERIES_FUNCTION}({place}, {arguments})"));
+        self.sql.extend(["generate_series(", &places.join(", "), ")"]);
     }
 
     fn table(&mut self, table: &Table, source: SourceId, options: &TableOptions) {

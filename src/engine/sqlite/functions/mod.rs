@@ -4,6 +4,7 @@ pub mod bounded;
 mod math;
 mod percentile;
 mod regexp;
+mod series;
 
 use std::borrow::Cow;
 
@@ -23,7 +24,7 @@ pub fn register(handle: &Connection, mask_key: Option<MaskKey>) -> Result<()> {
     math::register(handle)?;
     percentile::register(handle)?;
     regexp::register(handle)?;
-    rusqlite::vtab::series::load_module(handle)?;
+    series::register(handle)?;
     let Some(key) = mask_key else { return Ok(()) };
     // Not for the schema to call: whoever may create a view could then hash guesses.
     let flags = FunctionFlags::SQLITE_DETERMINISTIC | FunctionFlags::SQLITE_DIRECTONLY;

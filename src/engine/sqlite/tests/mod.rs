@@ -1,12 +1,16 @@
 mod functions;
 mod schema;
 
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use serde_json::json;
 
+use crate::catalog::Catalog;
 use crate::dialect::Dialect;
 use crate::engine::testing::{Unguarded, call};
+use crate::grant::Grant;
+use crate::guard::{Page, approve};
 use crate::refusal::{Code, Refusal};
 use crate::scratch::Database;
 
@@ -60,6 +64,24 @@ async fn the_connection_alone_refuses_every_write() {
         assert_eq!(engine.rows("SELECT body FROM notes").await, json!([["a"]]));
     }
     assert!(std::fs::read(database.path()).unwrap() == before && !copy.exists());
+}
+
+#[tokio::test]
+async fn the_connection_alone_refuses_a_table_that_was_not_approved() {
+    let (_database, engine) =
+        open(&format!("{NOTES} CREATE TABLE secrets (body); CREATE VIEW shown AS SELECT body FROM notes;"));
+    let grant = Grant::everything(Arc::new(Catalog::new(engine.schema().await)), &[]);
+    let approved = || approve("SELECT body FROM shown", &grant, Page { offset: 0, rows: 9 }).unwrap();
+    let call = call(60.0);
+    assert_eq!(engine.run(approved(), &call).await.unwrap()["rows"], json!([["a"]]));
+    for sql in [
+        "SELECT body FROM secrets",
+        "SELECT count(*) FROM SECRETS",
+        "WITH shown AS (SELECT * FROM secrets) SELECT 1 FROM shown",
+    ] {
+        let refusal = engine.run(approved().misprinted(sql), &call).await.unwrap_err();
+        assert!(refusal.message.contains("only reads of the approved tables"), "{sql}: {refusal}");
+    }
 }
 
 #[tokio::test]
