@@ -1,3 +1,5 @@
 //! The guard, against the real engines.
 
 mod allowlists;
+mod cases;
+mod printing;

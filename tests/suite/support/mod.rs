@@ -3,15 +3,19 @@
 #![allow(dead_code, unused_imports, reason = "a toolbox, of which each platform's tests use a part")]
 
 mod client;
+mod compare;
 mod database;
 mod deployment;
+mod seeds;
 mod service;
 mod shop;
 
 pub use client::{Client, Reply, eventually};
+pub use compare::difference;
 pub(crate) use database::on_engines;
 pub use database::{Answer, Connection, Database, server_url, variable};
 pub use deployment::{Deployment, MASK_KEY, Output};
+pub use seeds::{assert_no_faults, rounds};
 pub use service::{HttpConnection, Response, Service, message, principal, query_message};
 pub use shop::shop;
 pub use sqlward::dialect::Dialect;

@@ -1,0 +1,14 @@
+CREATE TABLE events (id integer PRIMARY KEY, body text);
+INSERT INTO events VALUES (1, '{"kind":"click","tags":["a","b"],"at":{"x":1}}'), (2, '{"kind":"view","tags":[]}');
+CREATE TABLE loose (v, label text COLLATE NOCASE);
+INSERT INTO loose VALUES (1, 'One'), ('1', 'one'), (1.5, 'Two'), (x'31', 'three'), (NULL, NULL);
+CREATE TABLE keyed (code text PRIMARY KEY, n integer) WITHOUT ROWID;
+INSERT INTO keyed VALUES ('k', 1);
+CREATE TABLE own_rowid (rowid text, n integer);
+INSERT INTO own_rowid VALUES ('mine', 1);
+CREATE VIRTUAL TABLE articles USING fts5(title, body);
+INSERT INTO articles VALUES ('Tea', 'green tea and black tea'), ('Coffee', 'black coffee with milk');
+CREATE VIRTUAL TABLE old_articles USING fts4(title, body);
+INSERT INTO old_articles SELECT * FROM articles;
+CREATE VIRTUAL TABLE boxes USING rtree(id, west, east);
+INSERT INTO boxes VALUES (1, 0, 10), (2, 20, 30);
