@@ -11,6 +11,8 @@ pub mod cli;
 
 pub mod dialect;
 
+pub mod discovery;
+
 pub mod engine;
 
 pub mod gateway;

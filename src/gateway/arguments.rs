@@ -83,6 +83,16 @@ impl Arguments {
         self.text(name)?.ok_or_else(|| missing(name))
     }
 
+    /// Models also send a list as a string, in JSON or with commas between its items.
+    pub fn required_texts(&self, name: &str) -> Result<Vec<String>, Refusal> {
+        let value = self.get(name).ok_or_else(|| missing(name))?;
+        match value.as_str() {
+            Some(text) => Ok(serde_json::from_str(text)
+                .unwrap_or_else(|_| text.split_terminator(',').map(|item| item.trim().to_owned()).collect())),
+            None => serde::Deserialize::deserialize(value).map_err(|_| mistyped(name, "a list of strings", value)),
+        }
+    }
+
     /// A whole number of at least `least`.
     pub fn count(&self, name: &str, least: u64) -> Result<Option<u64>, Refusal> {
         let Some(value) = self.get(name).filter(|value| value.as_str() != Some("")) else { return Ok(None) };

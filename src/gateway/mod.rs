@@ -6,6 +6,7 @@
 pub mod arguments;
 mod database;
 mod door;
+mod offload;
 mod principal;
 mod readiness;
 mod schema_cache;

@@ -127,7 +127,7 @@ impl<'a> Visit<'a> {
 
     /// Reloads the schema, once in a call, if `refusal` may come of an old one. A denied name does so too, or the
     /// time taken would tell it from a missing one.
-    async fn schema_changed(&mut self, refusal: &Refusal) -> Result<bool, Refusal> {
+    pub(super) async fn schema_changed(&mut self, refusal: &Refusal) -> Result<bool, Refusal> {
         let names_the_unknown = matches!(refusal.code, Code::UnknownTable | Code::UnknownColumn)
             || (refusal.code == Code::DatabaseError && matches!(refusal.reason.as_deref(), Some(Reason::Missing(_))));
         if !names_the_unknown || std::mem::replace(&mut self.reloaded, true) {

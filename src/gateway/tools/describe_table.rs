@@ -4,11 +4,13 @@ use std::borrow::Cow;
 
 use serde::Serialize;
 
-use super::list_tables::is_folded;
 use super::listing::{Continuation, Listing, comment};
 use super::table_name::find_table;
 use super::{Action, Tool};
-use crate::catalog::{ForeignKey, Index, IndexKey, TableKind};
+use crate::catalog::{Catalog, Index, IndexKey, TableKind};
+use crate::discovery::keys::{self, KeyEnd};
+use crate::discovery::partitions;
+use crate::dialect::Dialect;
 use crate::gateway::Visit;
 use crate::gateway::arguments::{Arguments, Parameter};
 use crate::grant::{Grant, GrantedColumn, GrantedTable};
@@ -36,6 +38,10 @@ struct Description<'a> {
     comment: Option<Cow<'a, str>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     approximate_rows: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    partitions: Option<usize>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    part_of: Option<&'a str>,
     columns: Listing,
     #[serde(skip_serializing_if = "Listing::is_empty")]
     foreign_keys: Listing,
@@ -63,6 +69,8 @@ struct ShownColumn<'a> {
     enum_values: Listing,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     more_enum_values: bool,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    generated: bool,
     /// `*` leaves it out.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     invisible: bool,
@@ -103,29 +111,33 @@ fn describe(
     offset: usize,
     max_bytes: usize,
 ) -> Result<Reply, Refusal> {
-    let table = grant.catalog().table(granted.id);
+    let catalog = grant.catalog();
+    let (table, size) = (catalog.table(granted.id), partitions::size(grant, granted));
     // No one part may crowd out the columns.
     let share = max_bytes / 6;
-    let outgoing = table.foreign_keys.iter().filter_map(|key| visible_key(grant, granted, key));
+    let outgoing = keys::outgoing(grant, granted).map(|key| shown_key(catalog, &key.from, &key.to));
+    let incoming = keys::incoming(grant, granted.id).map(|key| shown_key(catalog, &key.to, &key.from));
     let mut description = Description {
         database,
-        table: grant.catalog().shown_name(granted.id),
+        table: catalog.shown_name(granted.id),
         kind: table.kind,
         comment: comment(table.comment.as_deref(), share),
-        // An estimate follows the protected data.
-        approximate_rows: table.approximate_rows.filter(|_| !grant.governs(granted)),
+        approximate_rows: size.approximate_rows,
+        partitions: Some(size.partitions).filter(|&count| count > 0),
+        part_of: partitions::granted_parent(grant, granted.id).map(|parent| catalog.shown_name(parent)),
         columns: Listing::default(),
-        foreign_keys: Listing::within(share, outgoing.map(|link| shown_key(grant, &link.from, &link.to))),
-        referenced_by: Listing::within(share, incoming_keys(grant, granted)),
+        foreign_keys: Listing::within(share, outgoing),
+        referenced_by: Listing::within(share, incoming),
         indexes: Listing::within(share, table.indexes.iter().filter_map(|index| shown_index(grant, granted, index))),
         continuation: None,
     };
     if [&description.foreign_keys, &description.referenced_by, &description.indexes].iter().any(|list| list.partial) {
         description.continuation = Some(Continuation::shortened("The size limit left keys or indexes out."));
     }
-    let columns = granted.columns.iter().map(|&column| shown_column(grant, granted, column, share));
+    let columns = granted.columns.iter().skip(offset).map(|&column| shown_column(grant, granted, column, share));
     let note = "Pass next_offset as offset for more columns.";
-    let (columns, continuation) = Listing::page(columns, offset, note, &description, max_bytes)?;
+    let remaining = columns.len();
+    let (columns, continuation) = Listing::page(columns, remaining, offset, note, &description, max_bytes)?;
     description.columns = columns;
     description.continuation = continuation.or(description.continuation);
     Ok(Reply::of(&description))
@@ -144,60 +156,24 @@ fn shown_column<'a>(grant: &'a Grant, granted: &GrantedTable, visible: GrantedCo
             Some(Mask::Year) => "integer",
             Some(Mask::Null | Mask::Redact | Mask::Last4 | Mask::Email | Mask::Hash) => "text",
         },
-        nullable: column.nullable || visible.mask == Some(Mask::Null),
+        // SQLite's dates are text, and one that is no date has no year.
+        nullable: column.nullable
+            || visible.mask == Some(Mask::Null)
+            || (visible.mask == Some(Mask::Year) && grant.dialect() == Dialect::Sqlite),
         primary_key: table.primary_key.contains(&visible.position)
             && table.primary_key.iter().all(|&position| granted.shows_plainly(position)),
         comment: comment(column.comment.as_deref(), room),
         mask: visible.mask,
         more_enum_values: enum_values.partial,
         enum_values,
+        generated: column.generated.is_some(),
         invisible: column.implicit,
     }
 }
 
-/// One end of a foreign key.
-pub struct KeyEnd<'a> {
-    pub table: &'a GrantedTable,
-    pub columns: Vec<GrantedColumn>,
-}
-
-/// A foreign key that the role can join on.
-pub struct VisibleKey<'a> {
-    pub from: KeyEnd<'a>,
-    pub to: KeyEnd<'a>,
-}
-
-/// `None` unless both tables and all the columns are granted, and masks keep their values equal.
-pub fn visible_key<'a>(grant: &'a Grant, table: &'a GrantedTable, key: &ForeignKey) -> Option<VisibleKey<'a>> {
-    let target = grant.find(Some(&key.target.schema), &key.target.name)?;
-    let target_column = |name: &String| target.column(grant.catalog().column(target.id, name)?);
-    let from: Vec<_> = key.columns.iter().map(|&position| table.column(position)).collect::<Option<_>>()?;
-    let to: Vec<_> = key.target_columns.iter().map(target_column).collect::<Option<_>>()?;
-    let joins = |(from, to): (&GrantedColumn, &GrantedColumn)| {
-        from.mask == to.mask && matches!(from.mask, None | Some(Mask::Hash))
-    };
-    (from.len() == to.len() && from.iter().zip(&to).all(joins))
-        .then_some(VisibleKey { from: KeyEnd { table, columns: from }, to: KeyEnd { table: target, columns: to } })
-}
-
-fn incoming_keys<'a>(grant: &'a Grant, target: &'a GrantedTable) -> impl Iterator<Item = ShownKey<'a>> {
-    let catalog = grant.catalog();
-    let name = &catalog.table(target.id).name;
-    grant.tables().filter(|source| !is_folded(grant, source)).flat_map(move |source| {
-        let keys = catalog.table(source.id).foreign_keys.iter();
-        keys.filter(|key| catalog.same_table_name(&key.target.name, name))
-            .filter_map(|key| visible_key(grant, source, key))
-            .filter(|link| link.to.table.id == target.id)
-            .map(|link| shown_key(grant, &link.to, &link.from))
-    })
-}
-
-fn shown_key<'a>(grant: &'a Grant, here: &KeyEnd<'_>, there: &KeyEnd<'_>) -> ShownKey<'a> {
-    let names = |end: &KeyEnd<'_>| {
-        let table = grant.catalog().table(end.table.id);
-        end.columns.iter().map(|column| table.columns[column.position].name.as_str()).collect()
-    };
-    ShownKey { columns: names(here), table: grant.catalog().shown_name(there.table.id), table_columns: names(there) }
+fn shown_key<'a>(catalog: &'a Catalog, here: &KeyEnd, there: &KeyEnd) -> ShownKey<'a> {
+    let table = catalog.shown_name(there.table);
+    ShownKey { columns: here.names(catalog).collect(), table, table_columns: there.names(catalog).collect() }
 }
 
 fn shown_index<'a>(grant: &'a Grant, granted: &GrantedTable, index: &'a Index) -> Option<ShownIndex<'a>> {
@@ -220,6 +196,8 @@ fn shown_index<'a>(grant: &'a Grant, granted: &GrantedTable, index: &'a Index) -
         unique: index.unique,
         method: index.method.as_deref(),
         predicate: match &index.predicate {
+            // It may name a value that only filtered rows have, such as another tenant.
+            Some(_) if granted.filter.is_some() => return None,
             Some(sql) => Some(shown_sql(sql)?),
             None => None,
         },

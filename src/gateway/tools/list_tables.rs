@@ -1,4 +1,4 @@
-//! `list_tables`: the granted tables, a page at a time.
+//! `list_tables`: the granted tables, or those that match a search, a page at a time.
 
 use std::borrow::Cow;
 
@@ -11,11 +11,15 @@ use crate::catalog::TableKind;
 use crate::dialect::Dialect;
 use crate::gateway::Visit;
 use crate::gateway::arguments::{Arguments, Parameter};
-use crate::grant::{Grant, GrantedTable};
+use crate::discovery::search::Search;
+use crate::gateway::offload::over_schema;
+use crate::grant::Grant;
 use crate::refusal::Refusal;
 use crate::reply::Reply;
 
 const LONGEST_COMMENT: usize = 200;
+const MATCHES_PER_PAGE: usize = 25;
+const MOST_MATCHING_COLUMNS: usize = 5;
 
 pub fn tool() -> Tool {
     let parameters = vec![
@@ -31,6 +35,9 @@ struct Tables<'a> {
     database: Option<&'a str>,
     dialect: Dialect,
     tables: Listing,
+    /// On all pages, where there is a next one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    total: Option<usize>,
     #[serde(flatten)]
     continuation: Continuation,
 }
@@ -41,6 +48,8 @@ struct Entry<'a> {
     kind: TableKind,
     #[serde(skip_serializing_if = "Option::is_none")]
     comment: Option<Cow<'a, str>>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    matching_columns: Vec<&'a str>,
 }
 
 pub async fn run(visit: &mut Visit<'_>, arguments: &Arguments) -> Result<Reply, Refusal> {
@@ -51,47 +60,38 @@ pub async fn run(visit: &mut Visit<'_>, arguments: &Arguments) -> Result<Reply, 
         let databases: Vec<_> = databases.map(|(name, dialect)| json!({ "name": name, "dialect": dialect })).collect();
         return Ok(Reply::of(&json!({ "databases": databases, "note": "Pass database to list its tables." })));
     }
-    let grant = visit.grant().await?;
-    let catalog = grant.catalog();
-    let entries = matching(&grant, search).into_iter().map(|granted| {
-        let table = catalog.table(granted.id);
-        let comment = comment(table.comment.as_deref(), LONGEST_COMMENT);
-        Entry { name: catalog.shown_name(granted.id), kind: table.kind, comment }
-    });
+    let (search, database) = (search.to_owned(), visit.database_label().map(str::to_owned));
+    let max_bytes = visit.limits().max_bytes;
+    over_schema(visit.grant().await?, move |grant| list(grant, &search, database.as_deref(), offset, max_bytes)).await
+}
+
+fn list(grant: &Grant, search: &str, database: Option<&str>, offset: usize, max_bytes: usize) -> Result<Reply, Refusal> {
+    let mut search = Search::new(grant, search)?;
+    let found = search.tables();
+    let (most, note) = match search.is_empty() {
+        true => (usize::MAX, "Pass next_offset as offset for more, or use search."),
+        false => (MATCHES_PER_PAGE, "The best matches come first. Pass next_offset as offset for more."),
+    };
     let mut reply = Tables {
-        database: visit.database_label(),
+        database,
         dialect: grant.dialect(),
         tables: Listing::default(),
+        total: Some(found.len()),
         continuation: Continuation::default(),
     };
-    let note = "Pass next_offset as offset for more, or use search.";
-    let (tables, continuation) = Listing::page(entries, offset, note, &reply, visit.limits().max_bytes)?;
+    if found.is_empty() && !search.is_empty() {
+        reply.continuation = Continuation::remark("Nothing matches. Try other words, or leave search out.");
+    }
+    let remaining = found.get(offset..).unwrap_or_default();
+    let entries = remaining.iter().take(most).map(|&id| {
+        let table = grant.catalog().table(id);
+        let comment = comment(table.comment.as_deref(), LONGEST_COMMENT);
+        let matching_columns = search.columns(id).into_iter().take(MOST_MATCHING_COLUMNS).collect();
+        Entry { name: grant.catalog().shown_name(id), kind: table.kind, comment, matching_columns }
+    });
+    let (tables, continuation) = Listing::page(entries, remaining.len(), offset, note, &reply, max_bytes)?;
     reply.tables = tables;
-    reply.continuation = continuation.unwrap_or_default();
+    reply.total = reply.total.filter(|_| continuation.is_some());
+    reply.continuation = continuation.unwrap_or(reply.continuation);
     Ok(Reply::of(&reply))
-}
-
-/// The tables in which every word of `search` is found, by name.
-fn matching<'a>(grant: &'a Grant, search: &str) -> Vec<&'a GrantedTable> {
-    let catalog = grant.catalog();
-    let search = search.to_lowercase();
-    let holds = |granted: &GrantedTable, word: &str| {
-        let table = catalog.table(granted.id);
-        let columns = granted.columns.iter().map(|column| table.columns[column.position].name.as_str());
-        let mut texts = [catalog.shown_name(granted.id)].into_iter().chain(table.comment.as_deref()).chain(columns);
-        texts.any(|text| text.to_lowercase().contains(word))
-    };
-    let mut tables: Vec<_> = grant
-        .tables()
-        .filter(|granted| !is_folded(grant, granted) && search.split_whitespace().all(|word| holds(granted, word)))
-        .collect();
-    tables.sort_by_key(|granted| catalog.shown_name(granted.id));
-    tables
-}
-
-/// Whether this is a partition or shadow table whose parent stands for it.
-pub fn is_folded(grant: &Grant, granted: &GrantedTable) -> bool {
-    let table = grant.catalog().table(granted.id);
-    matches!(table.kind, TableKind::Partition | TableKind::Shadow)
-        && table.parents.iter().any(|parent| grant.find(Some(&parent.schema), &parent.name).is_some())
 }

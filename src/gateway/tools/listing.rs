@@ -28,6 +28,11 @@ pub struct Continuation {
 }
 
 impl Continuation {
+    /// The list is whole, and there is something to say about it.
+    pub fn remark(note: &'static str) -> Self {
+        Self { truncated: false, next_offset: None, note: Some(note) }
+    }
+
     /// Something was left out that no offset leads to.
     pub fn shortened(note: &'static str) -> Self {
         Self { truncated: true, next_offset: None, note: Some(note) }
@@ -50,9 +55,11 @@ impl Listing {
         listing
     }
 
-    /// One page, for a reply that is `rest` with this list still empty. `note` says how to get the next.
+    /// One page, for a reply that is `rest` with this list still empty. `items` start at `offset`, and are some or all
+    /// of the `remaining` ones. `note` says how to get the next page.
     pub fn page(
         items: impl Iterator<Item = impl Serialize>,
+        remaining: usize,
         offset: usize,
         note: &'static str,
         rest: &impl Serialize,
@@ -60,12 +67,16 @@ impl Listing {
     ) -> Result<(Self, Option<Continuation>), Refusal> {
         let continuation = |next| Continuation { truncated: true, next_offset: Some(next), note: Some(note) };
         let taken = to_json(rest).len() + to_json(&continuation(usize::MAX)).len();
-        let listing = Self::within(max_bytes.saturating_sub(taken), items.skip(offset));
+        let listing = Self::within(max_bytes.checked_sub(taken).ok_or_else(|| too_large(max_bytes))?, items);
         if listing.partial && listing.is_empty() {
             return Err(too_large(max_bytes));
         }
-        let continuation = listing.partial.then(|| continuation(offset + listing.items.len()));
+        let continuation = (listing.len() < remaining).then(|| continuation(offset + listing.len()));
         Ok((listing, continuation))
+    }
+
+    pub fn len(&self) -> usize {
+        self.items.len()
     }
 
     pub fn is_empty(&self) -> bool {

@@ -1,8 +1,10 @@
 //! The tools, one file each. A new one needs an [`Action`], and a place in [`offered`].
 
 mod describe_table;
+mod find_joins;
 mod list_tables;
 mod listing;
+mod profile_table;
 mod run_query;
 mod saved_query;
 mod table_name;
@@ -33,6 +35,8 @@ pub struct Tool {
 enum Action {
     ListTables,
     DescribeTable,
+    FindJoins,
+    ProfileTable,
     RunQuery,
     Saved(SavedQuery),
 }
@@ -40,6 +44,7 @@ enum Action {
 /// The tools of a role that is served these databases.
 pub(super) fn offered(role: &Role, databases: &[&str]) -> Vec<Tool> {
     let mut tools = vec![list_tables::tool(), describe_table::tool(), run_query::tool(&role.limits)];
+    tools.extend([find_joins::tool(), profile_table::tool()]);
     if databases.len() > 1 {
         for tool in &mut tools {
             let required = !matches!(tool.action, Action::ListTables);
@@ -66,6 +71,8 @@ impl Tool {
         match &self.action {
             Action::ListTables => list_tables::run(visit, arguments).await,
             Action::DescribeTable => describe_table::run(visit, arguments).await,
+            Action::FindJoins => find_joins::run(visit, arguments).await,
+            Action::ProfileTable => profile_table::run(visit, arguments).await,
             Action::RunQuery => run_query::run(visit, arguments).await,
             Action::Saved(query) => saved_query::run(query, visit, arguments).await,
         }
@@ -93,7 +100,8 @@ impl Tool {
         match self.action {
             Action::RunQuery => run_query::page(arguments, limits).map_or(0, |page| page.rows),
             Action::Saved(_) => limits.max_rows,
-            Action::ListTables | Action::DescribeTable => 0,
+            Action::ProfileTable => profile_table::wanted_rows(limits),
+            Action::ListTables | Action::DescribeTable | Action::FindJoins => 0,
         }
     }
 }
