@@ -118,9 +118,7 @@ fn watch_memory(service: &Service, until: Instant) -> Vec<f64> {
 }
 
 fn memory_mib(service: &Service, field: &str) -> f64 {
-    let status = fs::read_to_string(format!("/proc/{}/status", service.server.lock().process.id())).expect("Linux");
-    let kibibytes = status.lines().find_map(|line| line.strip_prefix(field)?.split_whitespace().next());
-    kibibytes.unwrap().parse::<f64>().unwrap() / 1024.0
+    support::memory_mib(&service.server.lock().process, field)
 }
 
 /// The number of calls.

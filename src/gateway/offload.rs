@@ -23,6 +23,8 @@ pub async fn over_schema<T: Send + 'static>(
     }
     match tokio::task::spawn_blocking(move || work(&grant)).await {
         Ok(result) => result,
-        Err(ended) => ended.try_into_panic().map_or(Err(Refusal::cancelled()), |panic| std::panic::resume_unwind(panic)),
+        Err(ended) => {
+            ended.try_into_panic().map_or(Err(Refusal::cancelled()), |panic| std::panic::resume_unwind(panic))
+        }
     }
 }

@@ -1,7 +1,7 @@
 //! A database's catalog, read once for all who need it and kept for a short while.
 
 use std::num::NonZeroU32;
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
 use futures_util::FutureExt;
@@ -10,6 +10,7 @@ use governor::{DefaultDirectRateLimiter, Quota, RateLimiter};
 use parking_lot::Mutex;
 
 use super::Work;
+use super::offload::is_large;
 use crate::catalog::{Catalog, Schema};
 use crate::engine::{Call, Engine};
 use crate::refusal::{Code, Refusal};
@@ -18,6 +19,8 @@ use crate::refusal::{Code, Refusal};
 const LONGEST_AGE: Duration = Duration::from_secs(30);
 /// From this age a call sets off a reload without waiting for it, so that a busy server never stalls.
 const REFRESH_AGE: Duration = Duration::from_secs(20);
+/// A large schema is kept fresh for this long after a call, so that one which follows a pause need not wait for it.
+const KEPT_FRESH: Duration = Duration::from_secs(600);
 /// Unknown names set off this many reloads at once, and then one a second.
 const RELOAD_BURST: NonZeroU32 = NonZeroU32::new(5).unwrap();
 /// For a schema too large to be read within a call's timeout.
@@ -37,6 +40,7 @@ struct State {
     loaded: Option<Loaded>,
     loading: Option<Load>,
     slow: bool,
+    last_used: Option<Instant>,
 }
 
 type Load = Shared<BoxFuture<'static, Result<Loaded, Refusal>>>;
@@ -62,7 +66,8 @@ impl SchemaCache {
     pub async fn current(self: &Arc<Self>, call: &Call) -> Result<Loaded, Refusal> {
         let load = {
             let mut state = self.state.lock();
-            match state.loaded.clone().map(|loaded| (loaded.as_of.elapsed(), loaded)) {
+            let now = *state.last_used.insert(Instant::now());
+            match state.loaded.clone().map(|loaded| (now - loaded.as_of, loaded)) {
                 Some((age, loaded)) if age < LONGEST_AGE => {
                     if age > REFRESH_AGE && state.loading.is_none() && self.reloads.check().is_ok() {
                         drop(self.load(&mut state, call));
@@ -101,12 +106,34 @@ impl SchemaCache {
         let timeout = if state.slow { SLOW_LOAD_TIMEOUT.max(call.timeout) } else { call.timeout };
         let call = Call::new(timeout, self.work.stop.child_token());
         let cache = Arc::clone(self);
-        let task = self.work.tasks.spawn(async move {
+        let load = async move {
             let as_of = Instant::now();
             let schema = std::panic::AssertUnwindSafe(cache.engine.schema(&call)).catch_unwind().await;
-            cache.finish_load(schema.unwrap_or_else(|_| Err(unreadable())), as_of)
-        });
+            let loaded = cache.finish_load(schema.unwrap_or_else(|_| Err(unreadable())), as_of)?;
+            if is_large(&loaded.catalog) {
+                tokio::spawn(Self::keep_fresh(Arc::downgrade(&cache), as_of, call));
+            }
+            Ok(loaded)
+        };
+        let task = if state.loaded.as_ref().is_some_and(|last| is_large(&last.catalog)) {
+            // Building and comparing it would hold up the calls that the last one can answer meanwhile.
+            self.work.tasks.spawn_blocking(|| tokio::runtime::Handle::current().block_on(load))
+        } else {
+            self.work.tasks.spawn(load)
+        };
         state.loading.insert(task.map(|ended| ended.unwrap_or_else(|_| Err(unreadable()))).boxed().shared()).clone()
+    }
+
+    /// Follows the load that began at `as_of` with another, in time for that to end before the catalog is too old.
+    async fn keep_fresh(cache: Weak<Self>, as_of: Instant, call: Call) {
+        let age = LONGEST_AGE.saturating_sub(3 * as_of.elapsed()).clamp(LONGEST_AGE / 3, REFRESH_AGE);
+        let due = call.cancel.run_until_cancelled(tokio::time::sleep_until((as_of + age).into())).await;
+        let Some(cache) = due.and_then(|()| cache.upgrade()) else { return };
+        let mut state = cache.state.lock();
+        let is_latest = state.loaded.as_ref().is_some_and(|loaded| loaded.as_of == as_of);
+        if is_latest && state.last_used.is_some_and(|used| used.elapsed() < KEPT_FRESH) {
+            drop(cache.load(&mut state, &call));
+        }
     }
 
     fn finish_load(&self, schema: Result<Schema, Refusal>, as_of: Instant) -> Result<Loaded, Refusal> {

@@ -38,6 +38,12 @@ pub struct Approved {
     pub grant: Arc<Grant>,
 }
 
+impl Approved {
+    pub fn under(grant: &Arc<Grant>, sql: &str, parameters: &Values, page: Page) -> Result<Self, Refusal> {
+        Ok(Self { query: Arc::new(guard::approve_with(sql, parameters, grant, page)?), grant: Arc::clone(grant) })
+    }
+}
+
 impl<'a> Visit<'a> {
     pub(super) fn new(
         principal: &'a Principal,
@@ -51,17 +57,21 @@ impl<'a> Visit<'a> {
 
     /// One page of a query's result, under every limit.
     pub async fn query(&mut self, sql: &str, parameters: &Values, wanted: Page) -> Result<Reply, Refusal> {
+        loop {
+            // No turn is held while the schema is read, or a few unknown names would hold up the caller's other calls.
+            match self.attempt(sql, parameters, wanted).await {
+                Err(refusal) if self.schema_changed(&refusal).await? => {}
+                result => return result,
+            }
+        }
+    }
+
+    async fn attempt(&mut self, sql: &str, parameters: &Values, wanted: Page) -> Result<Reply, Refusal> {
         let turn = self.turn(wanted.rows).await?;
         let page = Page { rows: turn.permit.rows(), ..wanted };
         let caps = Caps { rows: page.rows, ..self.limits().into() };
-        let (approved, rows) = loop {
-            let approved = self.approve(sql, parameters, page).await?;
-            match self.run(&approved, caps, &turn).await {
-                Ok(rows) => break (approved, rows),
-                Err(refusal) if self.schema_changed(&refusal).await? => {}
-                Err(refusal) => return Err(refusal),
-            }
-        };
+        let approved = Approved::under(&self.grant().await?, sql, parameters, page)?;
+        let rows = self.run(&approved, caps, &turn).await?;
         let reply = rows.finish(&Envelope {
             database: self.database_label(),
             offset: page.offset,
@@ -83,11 +93,7 @@ impl<'a> Visit<'a> {
     }
 
     pub async fn approve(&mut self, sql: &str, parameters: &Values, page: Page) -> Result<Approved, Refusal> {
-        self.with_grant(|grant| {
-            let query = Arc::new(guard::approve_with(sql, parameters, grant, page)?);
-            Ok(Approved { query, grant: Arc::clone(grant) })
-        })
-        .await
+        self.with_grant(|grant| Approved::under(grant, sql, parameters, page)).await
     }
 
     /// Sends the query, and notes that in the audit record.

@@ -42,7 +42,9 @@ impl<'a> Measure<'a> {
             Form::Clipped if dialect == Dialect::Sqlite => {
                 let start = start_of(&value);
                 let collation = if mask.is_none() { sqlite_collation(column) } else { "BINARY" };
-                format!("CASE WHEN length({value}) > {COMPARED_LENGTH} THEN {start} ELSE {value} END COLLATE {collation}")
+                format!(
+                    "CASE WHEN length({value}) > {COMPARED_LENGTH} THEN {start} ELSE {value} END COLLATE {collation}"
+                )
             }
             Form::Clipped => start_of(&value),
             Form::ClippedAs(type_name) => start_of(&format!("CAST({value} AS {type_name})")),

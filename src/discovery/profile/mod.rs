@@ -61,7 +61,11 @@ impl<'a> Profiler<'a> {
     pub fn summary(&self, measures: &[Measure<'_>], sample: Sample) -> String {
         let length = if self.dialect.is_mysql_family() { "char_length" } else { "length" };
         let figures = measures.iter().enumerate().map(|(place, measure)| {
-            let range = if measure.has_range { format!("min(c{place}) AS l{place}, max(c{place}) AS g{place}") } else { "NULL, NULL".into() };
+            let range = if measure.has_range {
+                format!("min(c{place}) AS l{place}, max(c{place}) AS g{place}")
+            } else {
+                "NULL, NULL".into()
+            };
             let longest = if measure.is_clipped { format!("max({length}(c{place}))") } else { "NULL".into() };
             format!(", count(c{place}), count(DISTINCT c{place}), {range}, {longest}")
         });

@@ -16,6 +16,11 @@ use crate::refusal::Code;
 /// Storage engines whose rows live on another server or in a file.
 const FOREIGN_ENGINES: [&str; 5] = ["FEDERATED", "CONNECT", "SPIDER", "SPHINX", "OQGRAPH"];
 const MERGE_ENGINE: &str = "MRG_MYISAM";
+/// Among the results of [`statements`].
+const COLUMNS_RESULT: usize = 1;
+
+/// By database and table, each with its place in the table.
+type Columns = BTreeMap<[String; 2], Vec<(Option<u64>, Column)>>;
 
 pub struct ReadSchema<'a> {
     pub other_schemas: &'a [String],
@@ -34,8 +39,17 @@ impl Job<Session> for ReadSchema<'_> {
 
     async fn run(&mut self, session: &mut Session) -> Result<Schema, Failure> {
         let statements = statements(&session.server, &Scope::new(&session.server, self.other_schemas));
-        let mut results = session.read(&statements, self.call).await?.into_iter();
-        let [relations, columns, indexes, keys, views, routines] =
+        let (mut columns, dialect) = (Columns::new(), session.server.dialect());
+        // A row takes three times the memory of the column that it describes, and there may be very many.
+        let keep = |result, row: Row| {
+            if result != COLUMNS_RESULT {
+                return Some(row);
+            }
+            columns.entry([text(&row, 0), text(&row, 1)]).or_default().push((number(&row, 2), column(&row, dialect)));
+            None
+        };
+        let mut results = session.read_keeping(&statements, self.call, keep).await?.into_iter();
+        let [relations, _, indexes, keys, views, routines] =
             std::array::from_fn(|_| results.next().unwrap_or_default());
         let mut merges = Vec::new();
         for row in relations.iter().filter(|row| text(row, 3).eq_ignore_ascii_case(MERGE_ENGINE)) {
@@ -136,34 +150,18 @@ impl<'a> Tables<'a> {
         tables
     }
 
-    fn add_columns(&mut self, mut rows: Vec<Row>) {
-        rows.sort_by_cached_key(|row| number(row, 2));
-        for row in &rows {
-            let (type_name, extra) = (text(row, 4), text(row, 9));
-            let is_generated = extra.contains("VIRTUAL GENERATED") || extra.contains("STORED GENERATED");
-            let values = type_name.strip_prefix("enum(").or_else(|| type_name.strip_prefix("set("));
-            let column = Column {
-                name: text(row, 3),
-                kind: type_kind(&type_name),
-                nullable: text(row, 5) == "YES",
-                comment: filled(row, 6),
-                enum_values: values.map(|values| names::list(values, names::take_word)).unwrap_or_default(),
-                collation: filled(row, 7),
-                generated: is_generated.then(|| self.expression(row, 8)),
-                composite: None,
-                implicit: extra.contains("INVISIBLE"),
-                unreadable: !text(row, 10).contains("select"),
-                type_name,
-            };
-            if let Some(table) = self.of(row) {
-                table.columns.push(column);
+    fn add_columns(&mut self, columns: Columns) {
+        for ([schema, name], mut columns) in columns {
+            columns.sort_by_key(|(place, _)| *place);
+            if let Some(table) = self.tables.get_mut(&self.key(&schema, &name)) {
+                table.columns.extend(columns.into_iter().map(|(_, column)| column));
             }
         }
     }
 
     fn add_indexes(&mut self, rows: Vec<Row>) {
         for parts in groups(rows) {
-            let expressions: Vec<_> = parts.iter().map(|part| self.expression(part, 7)).collect();
+            let expressions: Vec<_> = parts.iter().map(|part| expression(part, 7, self.server.dialect())).collect();
             let (first, name) = (&parts[0], text(&parts[0], 2));
             let Some(table) = self.of(first) else { continue };
             let positions: Vec<_> = parts.iter().map(|part| position(table, &text(part, 4))).collect();
@@ -229,10 +227,6 @@ impl<'a> Tables<'a> {
         }
     }
 
-    fn expression(&self, row: &Row, column: usize) -> String {
-        if self.server.is_mariadb { text(row, column) } else { names::unescape(&text(row, column)) }
-    }
-
     fn of(&mut self, row: &Row) -> Option<&mut Table> {
         self.tables.get_mut(&self.key(&text(row, 0), &text(row, 1)))
     }
@@ -240,6 +234,29 @@ impl<'a> Tables<'a> {
     fn key(&self, schema: &str, name: &str) -> (String, String) {
         (self.scope.fold(schema), self.scope.fold(name))
     }
+}
+
+fn column(row: &Row, dialect: Dialect) -> Column {
+    let (type_name, extra) = (text(row, 4), text(row, 9));
+    let is_generated = extra.contains("VIRTUAL GENERATED") || extra.contains("STORED GENERATED");
+    let values = type_name.strip_prefix("enum(").or_else(|| type_name.strip_prefix("set("));
+    Column {
+        name: text(row, 3),
+        kind: type_kind(&type_name),
+        nullable: text(row, 5) == "YES",
+        comment: filled(row, 6),
+        enum_values: values.map(|values| names::list(values, names::take_word)).unwrap_or_default(),
+        collation: filled(row, 7),
+        generated: is_generated.then(|| expression(row, 8, dialect)),
+        composite: None,
+        implicit: extra.contains("INVISIBLE"),
+        unreadable: !text(row, 10).contains("select"),
+        type_name,
+    }
+}
+
+fn expression(row: &Row, column: usize, dialect: Dialect) -> String {
+    if dialect == Dialect::MariaDb { text(row, column) } else { names::unescape(&text(row, column)) }
 }
 
 /// Rows that start with a database, a table, a name and a position, grouped by the first three and in order.

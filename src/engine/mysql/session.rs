@@ -123,15 +123,24 @@ pub async fn prepare(connection: &mut Conn, setup: &str) -> mysql_async::Result<
     })
 }
 
-/// The rows of each statement that has columns. The driver's own shortcuts lose the error of any but the first.
+/// The rows of each statement that has columns.
 async fn results_of(connection: &mut Conn, statements: &str) -> mysql_async::Result<Vec<Vec<Row>>> {
+    kept_rows_of(connection, statements, |_, row| Some(row)).await
+}
+
+/// The driver's own shortcuts lose the error of any statement but the first.
+async fn kept_rows_of(
+    connection: &mut Conn,
+    statements: &str,
+    mut keep: impl FnMut(usize, Row) -> Option<Row>,
+) -> mysql_async::Result<Vec<Vec<Row>>> {
     let mut result = connection.query_iter(statements).await?;
     let mut results = Vec::new();
     loop {
         let columns = result.columns();
         let mut rows = Vec::new();
         while let Some(row) = result.next().await? {
-            rows.push(row);
+            rows.extend(keep(results.len(), row));
         }
         match columns {
             None => return Ok(results),
@@ -172,8 +181,18 @@ impl Session {
 
     /// Runs our own statements in one round trip.
     pub async fn read(&mut self, statements: &str, call: &Call) -> Result<Vec<Vec<Row>>, Failure> {
+        self.read_keeping(statements, call, |_, row| Some(row)).await
+    }
+
+    /// As [`Self::read`]. `keep` gets each row as it arrives, with the position of its result, and may use it up.
+    pub async fn read_keeping(
+        &mut self,
+        statements: &str,
+        call: &Call,
+        keep: impl FnMut(usize, Row) -> Option<Row>,
+    ) -> Result<Vec<Vec<Row>>, Failure> {
         let statements = self.begin(call).unwrap_or_default() + statements;
-        let outcome = results_of(&mut self.connection, &statements).await;
+        let outcome = kept_rows_of(&mut self.connection, &statements, keep).await;
         self.end(&outcome);
         outcome.map_err(|error| errors::failure(&error, None, call))
     }

@@ -109,6 +109,7 @@ impl<'a> Reader<'a> {
             });
             Ok(())
         })?;
+        table.columns.shrink_to_fit();
         key.sort_unstable();
         table.primary_key = key.into_iter().map(|(_, position)| position).collect();
         Ok(())

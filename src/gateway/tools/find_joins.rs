@@ -97,7 +97,9 @@ fn shown(catalog: &Catalog, key: &Key, on: Option<String>) -> ShownJoin {
 fn note(catalog: &Catalog, route: &Route, named: &[TableId]) -> String {
     let mut sentences = Vec::new();
     if !route.unconnected.is_empty() {
-        sentences.push("No foreign key leads to the unconnected tables: look for matching columns with describe_table.".into());
+        sentences.push(
+            "No foreign key leads to the unconnected tables: look for matching columns with describe_table.".into(),
+        );
     }
     if let Some(parent) = route.shared_parent(named) {
         let parent = catalog.shown_name(parent);

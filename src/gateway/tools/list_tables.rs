@@ -9,9 +9,9 @@ use super::listing::{Continuation, Listing, comment};
 use super::{Action, Tool};
 use crate::catalog::TableKind;
 use crate::dialect::Dialect;
+use crate::discovery::search::Search;
 use crate::gateway::Visit;
 use crate::gateway::arguments::{Arguments, Parameter};
-use crate::discovery::search::Search;
 use crate::gateway::offload::over_schema;
 use crate::grant::Grant;
 use crate::refusal::Refusal;
@@ -65,7 +65,13 @@ pub async fn run(visit: &mut Visit<'_>, arguments: &Arguments) -> Result<Reply, 
     over_schema(visit.grant().await?, move |grant| list(grant, &search, database.as_deref(), offset, max_bytes)).await
 }
 
-fn list(grant: &Grant, search: &str, database: Option<&str>, offset: usize, max_bytes: usize) -> Result<Reply, Refusal> {
+fn list(
+    grant: &Grant,
+    search: &str,
+    database: Option<&str>,
+    offset: usize,
+    max_bytes: usize,
+) -> Result<Reply, Refusal> {
     let mut search = Search::new(grant, search)?;
     let found = search.tables();
     let (most, note) = match search.is_empty() {

@@ -112,6 +112,11 @@ impl Client {
         message
     }
 
+    /// Whether the answer to this request arrived while another was awaited.
+    pub fn has_answered(&self, id: u64) -> bool {
+        self.early_answers.contains_key(&id)
+    }
+
     /// What the server has logged so far.
     pub fn stderr(&self) -> String {
         String::from_utf8_lossy(&std::fs::read(self.stderr.path()).unwrap()).into_owned()
@@ -166,4 +171,11 @@ pub fn eventually<T>(expectation: &str, mut attempt: impl FnMut() -> Option<T>) 
         assert!(Instant::now() < deadline, "waited in vain until {expectation}");
         std::thread::sleep(Duration::from_millis(20));
     }
+}
+
+/// A field of the process's status on Linux: `VmRSS:` for now, `VmHWM:` for the peak.
+pub fn memory_mib(process: &Child, field: &str) -> f64 {
+    let status = std::fs::read_to_string(format!("/proc/{}/status", process.id())).expect("Linux");
+    let kibibytes = status.lines().find_map(|line| line.strip_prefix(field)?.split_whitespace().next());
+    kibibytes.unwrap().parse::<f64>().unwrap() / 1024.0
 }

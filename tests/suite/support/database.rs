@@ -209,7 +209,7 @@ impl Connection {
         }
     }
 
-    fn answer(&mut self, sql: &str) -> Result<Answer, String> {
+    pub fn answer(&mut self, sql: &str) -> Result<Answer, String> {
         match self {
             Self::Sqlite(connection) => sqlite_answer(connection, sql).map_err(|error| error.to_string()),
             Self::Postgres(client) => wait(client.simple_query(sql)).map(postgres_answer).map_err(postgres_message),

@@ -10,7 +10,7 @@ mod seeds;
 mod service;
 mod shop;
 
-pub use client::{Client, Reply, eventually};
+pub use client::{Client, Reply, eventually, memory_mib};
 pub use compare::difference;
 pub(crate) use database::on_engines;
 pub use database::{Answer, Connection, Database, server_url, variable};

@@ -8,7 +8,7 @@ use serde_json::value::{RawValue, to_raw_value};
 use crate::discovery::profile::{COMPARED_LENGTH, Measure, Profiler, SAMPLE_ROWS, SUMMARY_WIDTH, Sample};
 use crate::gateway::{Approved, Turn, Visit};
 use crate::grant::Grant;
-use crate::guard::{self, Page};
+use crate::guard::{Page, Values};
 use crate::mask::Mask;
 use crate::refusal::{Code, Refusal};
 use crate::reply::{Caps, Envelope};
@@ -85,7 +85,8 @@ impl<'a, 'visit> Survey<'a, 'visit> {
         let (rows, figures) = summary.split_first().ok_or_else(unexpected)?;
         self.rows = number(Some(rows))?;
         let figures = measures.iter().zip(figures.as_chunks().0);
-        let mut columns = figures.map(|(measure, figures)| self.summed_up(measure, figures)).collect::<Result<Vec<_>, _>>()?;
+        let mut columns =
+            figures.map(|(measure, figures)| self.summed_up(measure, figures)).collect::<Result<Vec<_>, _>>()?;
 
         let allowed = self.turn.permit.rows();
         let most = if allowed >= 2 { allowed - 2 } else { allowed };
@@ -123,8 +124,7 @@ impl<'a, 'visit> Survey<'a, 'visit> {
 
     /// A value that was cut ends in an ellipsis.
     async fn fetch(&mut self, sql: &str) -> Result<Vec<Vec<Value>>, Refusal> {
-        let query = Arc::new(guard::approve(sql, self.grant, Page { offset: 0, rows: RESULT_ROWS })?);
-        let approved = Approved { query, grant: Arc::clone(self.grant) };
+        let approved = Approved::under(self.grant, sql, &Values::new(), Page { offset: 0, rows: RESULT_ROWS })?;
         let value_bytes = LONGEST_VALUE.min(self.visit.limits().max_value_bytes);
         let caps = Caps { rows: RESULT_ROWS, bytes: RESULT_BYTES, value_bytes };
         let reply = self.visit.run(&approved, caps, self.turn).await?.finish(&Envelope::default())?;
