@@ -7,6 +7,8 @@ mod cli;
 
 mod connections;
 
+mod discovery;
+
 mod guard;
 
 mod mcp;

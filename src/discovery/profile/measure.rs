@@ -20,6 +20,8 @@ pub struct Measure<'a> {
 }
 
 enum Form {
+    /// Always NULL, whatever its type.
+    Absent,
     Whole,
     Clipped,
     /// For types that have no equality or order of their own.
@@ -31,12 +33,13 @@ impl<'a> Measure<'a> {
         let (form, has_range) = match mask {
             None => form(column, dialect),
             Some(Mask::Year) => (Form::Whole, true),
-            Some(Mask::Null) => (Form::ClippedAs(if dialect.is_mysql_family() { "char" } else { "text" }), false),
+            Some(Mask::Null) => (Form::Absent, false),
             Some(Mask::Redact | Mask::Last4 | Mask::Email | Mask::Hash) => (Form::Clipped, false),
         };
         let value = format!("t.{}", dialect.identifier(&column.name));
         let start_of = |value: &str| format!("substr({value}, 1, {COMPARED_LENGTH})");
         let expression = match form {
+            Form::Absent => "nullif(1, 1)".to_owned(),
             Form::Whole => value,
             // Any SQLite column may hold any value, and `substr` would turn a number into text.
             Form::Clipped if dialect == Dialect::Sqlite => {
@@ -49,14 +52,13 @@ impl<'a> Measure<'a> {
             Form::Clipped => start_of(&value),
             Form::ClippedAs(type_name) => start_of(&format!("CAST({value} AS {type_name})")),
         };
-        Self { name: &column.name, mask, has_range, is_clipped: !matches!(form, Form::Whole), expression }
+        Self { name: &column.name, mask, has_range, is_clipped: !matches!(form, Form::Absent | Form::Whole), expression }
     }
 }
 
 /// With whether the column has a range.
 fn form(column: &Column, dialect: Dialect) -> (Form, bool) {
     use TypeKind::*;
-    let is_named = |names: &[&str]| names.iter().any(|name| column.type_name.starts_with(name));
     match (column.kind, dialect) {
         (kind, Dialect::Sqlite) => (Form::Clipped, !matches!(kind, Binary | Boolean | Json | Uuid)),
         (Integer | Decimal | Float | Date | Timestamp | Time, _) => (Form::Whole, true),
@@ -67,7 +69,7 @@ fn form(column: &Column, dialect: Dialect) -> (Form, bool) {
         (Binary, _) => (Form::Clipped, false),
         (Other, Dialect::Postgres) if is_interval_or_money(&column.type_name) => (Form::Whole, true),
         (Enum | Json | Array | Other, Dialect::Postgres) => (Form::ClippedAs("text"), false),
-        (Other, _) if !is_named(&["inet"]) => (Form::ClippedAs("binary"), false),
+        (Other, _) if !column.type_name.starts_with("inet") => (Form::ClippedAs("binary"), false),
         (Json | Array | Other, _) => (Form::ClippedAs("char"), false),
     }
 }

@@ -68,7 +68,8 @@ impl Access {
         for (id, table) in catalog.entries().filter(|(id, _)| marks[id.0].is_open()) {
             let marks = &marks[id.0];
             let columns = self.visible_columns(catalog, id, marks, &mut mistakes);
-            if columns.is_empty() && !table.columns.is_empty() {
+            // MySQL shows a table without its columns to an account that may only delete from it.
+            if columns.is_empty() && (!table.columns.is_empty() || catalog.dialect.is_mysql_family()) {
                 continue;
             }
             let compile = |condition: &str| RowFilter::compile(condition, id, &everything, attributes);

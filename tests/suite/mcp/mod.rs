@@ -1,7 +1,6 @@
 //! The server as MCP clients meet it.
 
 mod databases;
-mod discovery;
 mod http;
 mod protocol;
 mod queries;

@@ -2,12 +2,8 @@
 
 use serde_json::{Value, json};
 
-use super::EVERYTHING;
+use super::{EVERYTHING, names};
 use crate::support::{Client, Database, Deployment, Dialect, on_engines, shop};
-
-fn names(list: &Value) -> Vec<String> {
-    list.as_array().unwrap().iter().map(|item| item["name"].as_str().unwrap().to_owned()).collect()
-}
 
 fn describe(client: &mut Client, table: &str) -> Value {
     client.call("describe_table", json!({"table_name": table})).body
@@ -95,8 +91,43 @@ fn partitions_fold_into_their_parent_and_a_view_keeps_its_comments(dialect: Dial
         json!([{"name": "days", "kind": "view", "comment": "With events"}, {"name": "events", "kind": "table"}]);
     assert_eq!(client.call("list_tables", json!({})).body["tables"], tables);
     assert_eq!(describe(&mut client, "days")["columns"][0]["comment"], "From 0");
+
+    database.execute("INSERT INTO events VALUES (1), (1), (2); ANALYZE events_1, events_2");
+    let mut client = deployment.serve(&[]);
+    let events = describe(&mut client, "events");
+    assert_eq!([&events["partitions"], &events["approximate_rows"]], [500, 3]);
+    assert_eq!(describe(&mut client, "events_7")["part_of"], "events");
+    assert_eq!(names(&client.call("list_tables", json!({"search": "events_7"})).body["tables"]), ["events", "days"]);
 }
 
+fn only_what_the_account_may_read_is_listed(dialect: Dialect) {
+    let database = Database::with(
+        dialect,
+        "CREATE TABLE closed (id integer PRIMARY KEY); CREATE TABLE emptied (id integer); CREATE TABLE filled (id integer);
+         CREATE TABLE whole (id integer, FOREIGN KEY (id) REFERENCES closed (id));
+         CREATE TABLE part (id integer, salary integer); CREATE INDEX by_salary ON part (salary);
+         INSERT INTO part VALUES (1, 2)",
+    );
+    let account = format!("{}_reader", database.name);
+    let password = if dialect == Dialect::Postgres { "PASSWORD" } else { "IDENTIFIED BY" };
+    database.execute(&format!(
+        "CREATE USER {account} {password} 'open'; GRANT SELECT ON whole TO {account};
+         GRANT SELECT (id) ON part TO {account}; GRANT DELETE ON emptied TO {account}; GRANT INSERT ON filled TO {account}"
+    ));
+    let deployment = Deployment::on(&database, EVERYTHING);
+    let as_account = format!("//{account}:open@");
+    let policy = deployment.read("sqlward.toml").replace("//postgres@", &as_account).replace("//root@", &as_account);
+    deployment.write("sqlward.toml", policy);
+    let mut client = deployment.serve(&[]);
+    assert_eq!(names(&client.call("list_tables", json!({})).body["tables"]), ["part", "whole"]);
+    assert_eq!(*client.query("SELECT * FROM part").rows(), json!([[1]]));
+    let profile = client.call("profile_table", json!({"table_name": "part"})).body;
+    assert_eq!(names(&profile["columns"]), ["id"]);
+    let described = format!("{}{}", describe(&mut client, "part"), describe(&mut client, "whole"));
+    assert!(!described.contains("salary") && !described.contains("closed"), "{described}");
+}
+
+on_engines!(only_what_the_account_may_read_is_listed: postgres, mysql, mariadb);
 on_engines!(a_table_shows_its_columns_keys_and_indexes, nothing_protected_is_named);
 on_engines!(comments_and_enum_values_are_shown: postgres, mysql, mariadb);
 on_engines!(partitions_fold_into_their_parent_and_a_view_keeps_its_comments: postgres);
@@ -112,6 +143,7 @@ fn long_lists_come_in_pages_under_the_byte_cap() {
     for (tool, mut arguments, field, expected) in [
         ("list_tables", json!({"search": "id"}), "tables", numbered("t")),
         ("describe_table", json!({"table_name": "broad"}), "columns", numbered("c")),
+        ("profile_table", json!({"table_name": "broad"}), "columns", numbered("c")),
     ] {
         let mut found = Vec::new();
         loop {
