@@ -18,12 +18,13 @@ use crate::support::{Client, Database, Deployment, Dialect, MASK_KEY, Reply, eve
 const ITEMS: &str = "CREATE TABLE items (id int, name text); INSERT INTO items VALUES (1, 'a'), (2, 'b'), (3, 'c');";
 const COUNT: &str = "SELECT count(*) FROM items";
 
-/// `settings` go into the database's table, and `rules` into the role's.
+/// `settings` go into the database's table, and `rules` into the role's. Views that call unlisted functions
+/// must be named.
 fn policy(url: &str, settings: &str, rules: &str) -> String {
     format!(
         "[audit]\npath = 'audit'\n[limits]\nrequests_per_minute = 100000\ntimeout = '60s'\nmax_concurrent = 50\n\
          [masks]\nkey = '{MASK_KEY}'\n[databases.shop]\nurl = {}\n{settings}\n\
-         [roles.tester.databases.shop]\nallow = ['*']\n{rules}\n",
+         [roles.tester.databases.shop]\nallow = ['*', 'slow', 'server']\n{rules}\n",
         json!(url)
     )
 }

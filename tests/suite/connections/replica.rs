@@ -37,7 +37,7 @@ fn a_postgres_standby_is_found_and_read() {
         (&[replica, primary], "primary", false),
         (&[replica, primary], "read-write", false),
     ] {
-        let deployment = Deployment::new(&policy(&url(hosts, kind), "", "").replace("['*']", "['server']"));
+        let deployment = deploy(&url(hosts, kind), "");
         assert_eq!(deployment.serve(&[]).query("SELECT * FROM server").rows(), &json!([[is_standby]]), "{kind}");
     }
     assert_unavailable(&deploy(&url(&[primary], "standby"), "").serve(&[]).query(COUNT), "not a standby");
