@@ -192,7 +192,8 @@ impl Route {
             Peer::Tcp(address) => Either::Left(TcpStream::connect(address).await?),
             Peer::Socket(path) => open_socket(path).await?,
         };
-        token.cancel_query_raw(Wire::new(stream, Arc::default()), self.handshake).await.map_err(io::Error::other)
+        let seen = Arc::new(Mutex::new(Seen { server_closes_first: true, ..Seen::default() }));
+        token.cancel_query_raw(Wire::new(stream, seen), self.handshake).await.map_err(io::Error::other)
     }
 }
 
@@ -218,7 +219,8 @@ impl TlsConnect<Plain> for Handshake {
             let mut maker = MakeRustlsConnect::new(config);
             let connector = MakeTlsConnect::<Transport>::make_tls_connect(&mut maker, &self.host);
             let stream = connector.map_err(io::Error::other)?.connect(stream).await?;
-            *seen.lock() = Seen { encrypted: true, ..Seen::default() };
+            seen.lock().phase = Phase::Messages;
+            seen.lock().encrypted = true;
             Ok(Wire::new(stream, seen))
         })
     }

@@ -28,6 +28,9 @@ pub(super) struct Seen {
     /// Of the latest result.
     pub column_types: Vec<Oid>,
     pub largest_message: usize,
+    /// The driver hangs up as soon as it has sent a cancel request, on which PgBouncer 1.18 exits. So, as libpq does,
+    /// we wait for the other side to close.
+    pub server_closes_first: bool,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -114,7 +117,7 @@ impl<Stream: AsyncRead + Unpin> AsyncRead for Wire<Stream> {
     }
 }
 
-impl<Stream: AsyncWrite + Unpin> AsyncWrite for Wire<Stream> {
+impl<Stream: AsyncRead + AsyncWrite + Unpin> AsyncWrite for Wire<Stream> {
     fn poll_write(mut self: Pin<&mut Self>, context: &mut Context<'_>, bytes: &[u8]) -> Poll<io::Result<usize>> {
         Pin::new(&mut self.stream).poll_write(context, bytes)
     }
@@ -124,6 +127,10 @@ impl<Stream: AsyncWrite + Unpin> AsyncWrite for Wire<Stream> {
     }
 
     fn poll_shutdown(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<io::Result<()>> {
+        if self.seen.lock().server_closes_first {
+            // The server sends nothing, and may close without TLS's farewell, so any outcome is the end.
+            return Pin::new(&mut self.stream).poll_read(context, &mut ReadBuf::new(&mut [0])).map(|_| Ok(()));
+        }
         Pin::new(&mut self.stream).poll_shutdown(context)
     }
 }
