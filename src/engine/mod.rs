@@ -1,6 +1,7 @@
 //! The three engines behind one trait: pooled, lazily connected, and read-only by themselves.
 
 pub mod dial;
+mod idle;
 mod mysql;
 pub mod pool;
 mod postgres;

@@ -1,21 +1,19 @@
 //! The connections to one server, and the rules that both network engines share: a cap on their number, deadlines
 //! and cancellation, and one retry where a connection went stale.
 
-use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
-use parking_lot::Mutex;
 use tokio::sync::Semaphore;
 use tokio::time::{sleep_until, timeout, timeout_at};
 
 use super::dial::{Attempt, ConnectError, dial, unavailable};
+use super::idle::Shelf;
 use super::url::Server;
 use super::{Call, Settings};
 use crate::refusal::{Code, Refusal};
 
 /// Drivers buffer a whole row, so this bounds the memory that a connection can take.
 pub const MAX_ROW_BYTES: usize = 16 << 20;
-const IDLE_LIFETIME: Duration = Duration::from_secs(60);
 /// How long past the deadline the server has to report its own timeout, which saves the connection.
 const GRACE: Duration = Duration::from_millis(200);
 /// A dead connection shows at once. One that ends later took a running query with it, perhaps on purpose.
@@ -70,13 +68,7 @@ pub struct Pool<D: Driver> {
     driver: D,
     server: Server,
     turns: Semaphore,
-    idle: Arc<Mutex<Idle<D::Connection>>>,
-}
-
-struct Idle<Connection> {
-    /// The longest idle first, each with the time at which it closes.
-    connections: Vec<(Connection, Instant)>,
-    has_reaper: bool,
+    idle: Shelf<D::Connection>,
 }
 
 impl<D: Driver> Pool<D> {
@@ -87,15 +79,14 @@ impl<D: Driver> Pool<D> {
             driver,
             server: Server { password, ..server.clone() },
             turns: Semaphore::new(settings.max_connections.clamp(1, Semaphore::MAX_PERMITS)),
-            idle: Arc::new(Mutex::new(Idle { connections: Vec::new(), has_reaper: false })),
+            idle: Shelf::new(),
         }
     }
 
     pub async fn run<J: Job<D::Connection>>(&self, call: &Call, job: &mut J) -> Result<J::Output, Refusal> {
         let waiting = call.cancel.run_until_cancelled(timeout_at(call.deadline.into(), self.turns.acquire()));
         let _turn = waiting.await.ok_or_else(Refusal::cancelled)?.map_err(|_| all_busy(call))?;
-        let idle = self.idle.lock().connections.pop();
-        if let Some((connection, _)) = idle {
+        if let Some(connection) = self.idle.take() {
             let started = Instant::now();
             match self.run_on(connection, call, job).await {
                 Ok(output) => return Ok(output),
@@ -130,13 +121,13 @@ impl<D: Driver> Pool<D> {
             outcome = job.run(&mut connection) => (outcome, true),
             () = sleep_until((call.deadline + GRACE).into()) => {
                 // The way to the server may have gone silent, and each idle connection would then cost a call.
-                self.idle.lock().connections.clear();
+                self.idle.clear();
                 (Err(call.timed_out().into()), false)
             }
         };
         match outcome {
             Err(Failure::Stale(_)) => {}
-            _ if finished && self.driver.is_reusable(&connection) => self.keep(connection),
+            _ if finished && self.driver.is_reusable(&connection) => self.idle.keep(connection),
             _ => {
                 if timeout(ABORT_ALLOWANCE, Box::pin(self.driver.abort(connection, self))).await.is_err() {
                     tracing::warn!("the database did not confirm that an abandoned query has ended");
@@ -145,48 +136,9 @@ impl<D: Driver> Pool<D> {
         }
         outcome
     }
-
-    fn keep(&self, connection: D::Connection) {
-        let mut idle = self.idle.lock();
-        idle.connections.push((connection, Instant::now() + IDLE_LIFETIME));
-        if !std::mem::replace(&mut idle.has_reaper, true) {
-            tokio::spawn(reap(Arc::downgrade(&self.idle)));
-        }
-    }
 }
 
 fn all_busy(call: &Call) -> Refusal {
     Refusal::new(Code::Timeout, format!("every connection to the database stayed busy for {:?}", call.timeout))
         .hint("Try again when other queries have ended.")
-}
-
-/// Closes connections as their time comes, and ends with the last of them or with the pool.
-async fn reap<Connection>(idle: Weak<Mutex<Idle<Connection>>>) {
-    while let Some(next) = idle.upgrade().and_then(|idle| idle.lock().close_expired(Instant::now())) {
-        sleep_until(next.into()).await;
-    }
-}
-
-impl<Connection> Idle<Connection> {
-    /// Returns when the next one expires.
-    fn close_expired(&mut self, now: Instant) -> Option<Instant> {
-        self.connections.retain(|(_, expiry)| *expiry > now);
-        self.has_reaper = !self.connections.is_empty();
-        self.connections.first().map(|(_, expiry)| *expiry)
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn idle_connections_close_as_their_time_comes() {
-        let start = Instant::now();
-        let [soon, later] = [start + IDLE_LIFETIME / 2, start + IDLE_LIFETIME];
-        let mut idle = Idle { connections: vec![("old", soon), ("new", later)], has_reaper: true };
-        assert_eq!(idle.close_expired(start), Some(soon));
-        assert_eq!((idle.close_expired(soon), idle.connections.len()), (Some(later), 1));
-        assert_eq!((idle.close_expired(later), idle.has_reaper), (None, false));
-    }
 }

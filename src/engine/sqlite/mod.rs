@@ -30,6 +30,7 @@ use tokio::sync::Semaphore;
 use self::connection::{Attempt, BRIEF_TIME, Connection, brief_allowance};
 use self::file::Stamp;
 use self::layout::Layout;
+use super::idle::Shelf;
 use super::{Account, Call, Engine, Settings};
 use crate::catalog::Schema;
 use crate::guard::ApprovedQuery;
@@ -56,14 +57,14 @@ type Running = Arc<Mutex<Option<InterruptHandle>>>;
 struct Database {
     path: PathBuf,
     mask_key: Option<MaskKey>,
-    idle: Mutex<Vec<Connection>>,
+    idle: Shelf<Connection>,
     layout: Mutex<Option<Arc<Layout>>>,
 }
 
 impl Sqlite {
     pub fn new(path: PathBuf, settings: &Settings) -> Self {
         let database =
-            Database { path, mask_key: settings.mask_key.clone(), idle: Mutex::default(), layout: Mutex::default() };
+            Database { path, mask_key: settings.mask_key.clone(), idle: Shelf::new(), layout: Mutex::default() };
         Self {
             database: Arc::new(database),
             turns: Semaphore::new(settings.max_connections.clamp(1, Semaphore::MAX_PERMITS)),
@@ -96,10 +97,10 @@ impl Sqlite {
         }
         let Ok(_turn) = self.turns.try_acquire() else { return false };
         let Some(layout) = self.database.layout.lock().clone() else { return false };
-        let Some(mut connection) = self.database.idle.lock().pop() else { return false };
+        let Some(mut connection) = self.database.idle.take() else { return false };
         let answered = Stamp::of(&self.database.path).is_ok_and(|stamp| connection.suits_brief_attempt(&stamp))
             && connection.query(query, rows, layout, Attempt::Brief).is_ok();
-        self.database.idle.lock().push(connection);
+        self.database.idle.keep(connection);
         answered
     }
 
@@ -166,7 +167,7 @@ impl Database {
         // Its cache would keep the allocator from giving back what a query that was too large took.
         let is_spent = result.as_ref().is_err_and(|refusal| matches!(refusal.code, Code::Unavailable | Code::TooLarge));
         if connection.is_reusable() && !is_spent {
-            self.idle.lock().push(connection);
+            self.idle.keep(connection);
         }
         result
     }
@@ -174,8 +175,7 @@ impl Database {
     fn connection(&self, call: &Call) -> Result<Connection, Refusal> {
         let stamp = Stamp::of(&self.path);
         loop {
-            let idle = self.idle.lock().pop();
-            match idle {
+            match self.idle.take() {
                 Some(connection) if stamp.as_ref().is_ok_and(|stamp| connection.reads(stamp)) => return Ok(connection),
                 Some(outdated) => drop(outdated),
                 None => return Connection::open(&self.path, stamp?, self.mask_key.clone(), call),
