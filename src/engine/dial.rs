@@ -132,11 +132,11 @@ fn tls_hint(message: &str) -> Option<&'static str> {
         ("CaUsedAsEndEntity", "The server presents an authority's own certificate. Issue it one without CA:TRUE."),
         (
             "UnknownIssuer",
-            "The server's certificate is from an authority that is not trusted. Name the right one in the URL with sslrootcert=FILE.",
+            "The server's certificate is from an authority that is not trusted. Name the right one with sslrootcert=FILE.",
         ),
         (
             "not valid for name",
-            "Connect by a name in the server's certificate, or check its authority alone with sslmode=verify-ca&sslrootcert=FILE.",
+            "Use a name in the certificate, or check its authority alone with sslmode=verify-ca&sslrootcert=FILE.",
         ),
         (
             "does not support TLS",

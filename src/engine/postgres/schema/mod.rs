@@ -1,4 +1,4 @@
-//! Reads the schema in one round trip.
+//! Reads the schema in one round trip, and a second where views are very many or a table is locked.
 //!
 //! A new backend has empty caches, so planning is what catalog queries cost. Each one here scans a single catalog,
 //! and they are joined in Rust as their rows arrive.
@@ -46,32 +46,42 @@ impl Job<Connection> for ReadSchema<'_> {
     type Output = Schema;
 
     async fn run(&mut self, connection: &mut Connection) -> Result<Schema, Failure> {
-        let builder = match self.read(connection, Manner::Quick).await {
-            Ok(builder) if builder.printed_views < VIEWS_AT_ONCE => Ok(builder),
-            Err(fault) if !fault.is(&SqlState::LOCK_NOT_AVAILABLE) => Err(fault),
-            incomplete => {
-                drop(incomplete);
-                self.read(connection, Manner::Careful).await
+        let everything = |manner| [catalog_sections(manner), view_sections(manner)].concat();
+        let builder = match self.read(connection, Builder::default(), everything(Manner::Quick), Manner::Quick).await {
+            Ok(builder) if builder.printed_views >= VIEWS_AT_ONCE => {
+                self.read(connection, builder, view_sections(Manner::Careful), Manner::Careful).await
             }
+            Err(fault) if fault.is(&SqlState::LOCK_NOT_AVAILABLE) => {
+                self.read(connection, Builder::default(), everything(Manner::Careful), Manner::Careful).await
+            }
+            outcome => outcome,
         };
         Ok(builder.map_err(|fault| fault.into_failure(self.call, None))?.finish(connection.version))
     }
 }
 
 impl ReadSchema<'_> {
-    async fn read(&self, connection: &mut Connection, manner: Manner) -> Result<Builder, Fault> {
-        let (queries, readers): (Vec<String>, Vec<ReadRow>) = sections(manner).into_iter().unzip();
+    async fn read(
+        &self,
+        connection: &mut Connection,
+        builder: Builder,
+        sections: Vec<Section>,
+        manner: Manner,
+    ) -> Result<Builder, Fault> {
+        let (queries, readers): (Vec<String>, Vec<ReadRow>) = sections.into_iter().unzip();
         // One snapshot, so that the catalogs agree with each other.
         let mut settings = vec!["transaction_isolation='repeatable read'", "jit=off", "standard_conforming_strings=on"];
         settings.extend((manner == Manner::Quick).then_some("lock_timeout=100"));
         let sql = queries.join(";");
-        let mut reader = Sections { builder: Builder::default(), readers: readers.into_iter(), present: None };
+        let mut reader = Sections { builder, readers: readers.into_iter(), present: None };
         let transaction = Transaction { settings: &settings, sql: &sql, ..Transaction::default() };
         connection.transact(&transaction, self.call, &mut reader).await?;
         Ok(reader.builder)
     }
 }
 
+/// A query, and what takes its rows.
+type Section = (String, ReadRow);
 type ReadRow = fn(&mut Builder, Row<'_>) -> Option<()>;
 
 struct Sections {
@@ -93,7 +103,7 @@ impl Reader for Sections {
 
 /// Each needs those before it. Objects from 16384 on are not built in. Of the other numbers, 1259 is `pg_class`,
 /// 2601 `pg_am`, 3079 `pg_extension`, 3456 `pg_collation`, 403 the B-tree and 100 the default collation.
-fn sections(manner: Manner) -> Vec<(String, ReadRow)> {
+fn catalog_sections(manner: Manner) -> Vec<Section> {
     let unlocked = |table: &str| match manner {
         Manner::Quick => String::new(),
         Manner::Careful => format!("AND {table} NOT IN ({LOCKED})"),
@@ -153,7 +163,8 @@ fn sections(manner: Manner) -> Vec<(String, ReadRow)> {
             Builder::index,
         ),
         (
-            "SELECT conrelid, conkey, confrelid, confkey, conparentid FROM pg_catalog.pg_constraint WHERE contype = 'f'",
+            "SELECT conrelid, conkey, confrelid, confkey, conparentid
+            FROM pg_catalog.pg_constraint WHERE contype = 'f'",
             Builder::foreign_key,
         ),
         ("SELECT inhrelid, inhparent FROM pg_catalog.pg_inherits", Builder::parent),
@@ -164,23 +175,24 @@ fn sections(manner: Manner) -> Vec<(String, ReadRow)> {
         ),
         ("SELECT oid, oprname FROM pg_catalog.pg_operator WHERE oid >= '16384'", Builder::operator),
     ];
-    let views = view_queries(manner).into_iter().map(|sql| (sql, Builder::definition as ReadRow));
-    plain.into_iter().map(|(sql, read)| (sql.to_owned(), read)).chain(views).collect()
+    plain.into_iter().map(|(sql, read)| (sql.to_owned(), read)).collect()
 }
 
-fn view_queries(manner: Manner) -> Vec<String> {
+fn view_sections(manner: Manner) -> Vec<Section> {
     let views = "SELECT oid, pg_get_viewdef(oid) FROM pg_catalog.pg_class
         WHERE oid >= '16384' AND (relkind = 'v' OR relkind = 'm') AND relpersistence <> 't'";
     let batch = |number| {
         format!(
-            "SAVEPOINT batch; {views} AND oid::int8 % {VIEW_BATCHES} = {number} AND oid NOT IN ({LOCKED}) AND oid NOT IN (
+            "SAVEPOINT batch; {views} AND oid::int8 % {VIEW_BATCHES} = {number} AND oid NOT IN ({LOCKED})
+            AND oid NOT IN (
                 SELECT ev_class FROM pg_catalog.pg_rewrite r JOIN pg_catalog.pg_depend ON objid = r.oid
                 WHERE classid = 'pg_catalog.pg_rewrite'::regclass AND refclassid = '1259' AND refobjid IN ({LOCKED})
             ); ROLLBACK TO batch"
         )
     };
-    match manner {
+    let queries = match manner {
         Manner::Quick => vec![format!("{views} LIMIT {VIEWS_AT_ONCE}")],
         Manner::Careful => (0..VIEW_BATCHES).map(batch).collect(),
-    }
+    };
+    queries.into_iter().map(|sql| (sql, Builder::definition as ReadRow)).collect()
 }
