@@ -6,7 +6,7 @@ SELECT member FROM words WHERE member IN (1, 21) GROUP BY member ORDER BY member
 SELECT w.key, w.user, w.member, w.top, w.value, w.date FROM words w
 SELECT top - 1, top * 2, value + date, year / 1 FROM words
 SELECT DISTINCT top FROM words
-SELECT id member, x top, y date, only_a AS value FROM a
+SELECT id AS member, x top, y date, only_a AS value FROM a
 SELECT member.id, top.id, date.id FROM a member JOIN b top ON member.id = top.id JOIN c date ON date.id = top.id
 SELECT größe FROM words
 SELECT count(*) AS count, max(id) AS max, min(id) AS position FROM a
@@ -16,6 +16,8 @@ SELECT user FROM words
 SELECT key FROM words
 SELECT w.order FROM words w
 SELECT id key FROM a
+SELECT id member FROM a
+SELECT window.id FROM (SELECT id FROM a window) window
 SELECT id user FROM a
 SELECT id AS order FROM a
 SELECT id value, x year, y month FROM a

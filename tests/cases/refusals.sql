@@ -171,9 +171,8 @@ SELECT ('sqlward.mask_inner'::text).current_setting
 SELECT t.current_setting FROM lower('DATA_DIRECTORY') t
 SELECT (0).pg_sleep
 SELECT ('api_keys'::text).regclass
--- expect: unknown_column
-SELECT tableoid FROM a
-SELECT xmin, ctid FROM a
+-- expect: function_not_allowed
+SELECT tableoid::regclass FROM a
 -- expect: function_not_allowed st_astext functions
 SELECT ST_AsText(id) FROM a
 

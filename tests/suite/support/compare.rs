@@ -46,10 +46,19 @@ fn same_row(ours: &[Value], theirs: &Row) -> bool {
     ours.iter().zip(theirs).all(|(ours, theirs)| match (ours, theirs) {
         (Value::Null, None) => true,
         (Value::Bool(truth), Some(text)) => text == if *truth { "t" } else { "f" },
-        (Value::Number(number), Some(text)) => number.as_f64() == text.parse().ok(),
+        (Value::Number(number), Some(text)) => same_number(number, text),
         (Value::String(ours), Some(text)) => {
             ours == text || text.strip_prefix("\\x").is_some_and(|digits| ours.strip_prefix("0x") == Some(digits))
         }
         _ => false,
     })
+}
+
+fn same_number(ours: &serde_json::Number, theirs: &str) -> bool {
+    if let (Some(ours), Ok(theirs)) = (ours.as_i64(), theirs.parse::<i64>()) {
+        return ours == theirs;
+    }
+    // serde_json may read a float's last digit wrong.
+    let ours = ours.as_f64().unwrap();
+    theirs.parse::<f64>().is_ok_and(|theirs| (ours - theirs).abs() <= theirs.abs() * 4.0 * f64::EPSILON)
 }
