@@ -34,7 +34,7 @@ impl<'a> Measure<'a> {
             None => form(column, dialect),
             Some(Mask::Year) => (Form::Whole, true),
             Some(Mask::Null) => (Form::Absent, false),
-            Some(Mask::Redact | Mask::Last4 | Mask::Email | Mask::Hash) => (Form::Clipped, false),
+            Some(Mask::Redact | Mask::Last4 | Mask::Email | Mask::Hash) => (Form::Whole, false),
         };
         let value = format!("t.{}", dialect.identifier(&column.name));
         let start_of = |value: &str| format!("substr({value}, 1, {COMPARED_LENGTH})");
@@ -44,7 +44,7 @@ impl<'a> Measure<'a> {
             // Any SQLite column may hold any value, and `substr` would turn a number into text.
             Form::Clipped if dialect == Dialect::Sqlite => {
                 let start = start_of(&value);
-                let collation = if mask.is_none() { sqlite_collation(column) } else { "BINARY" };
+                let collation = sqlite_collation(column);
                 format!(
                     "CASE WHEN length({value}) > {COMPARED_LENGTH} THEN {start} ELSE {value} END COLLATE {collation}"
                 )
@@ -52,7 +52,13 @@ impl<'a> Measure<'a> {
             Form::Clipped => start_of(&value),
             Form::ClippedAs(type_name) => start_of(&format!("CAST({value} AS {type_name})")),
         };
-        Self { name: &column.name, mask, has_range, is_clipped: !matches!(form, Form::Absent | Form::Whole), expression }
+        Self {
+            name: &column.name,
+            mask,
+            has_range,
+            is_clipped: !matches!(form, Form::Absent | Form::Whole),
+            expression,
+        }
     }
 }
 

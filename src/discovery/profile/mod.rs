@@ -92,18 +92,30 @@ impl<'a> Profiler<'a> {
         )
     }
 
+    /// Calls the sample `s`.
     fn with_sample(&self, measures: &[Measure<'_>], sample: Sample) -> String {
+        let rows = self.sample_rows(measures, sample);
+        match self.dialect {
+            // It runs any other CTE anew for each use.
+            Dialect::MariaDb => {
+                format!("WITH RECURSIVE s AS (SELECT * FROM ({rows}) AS r UNION ALL SELECT * FROM s WHERE 1 = 0)")
+            }
+            Dialect::Sqlite | Dialect::Postgres | Dialect::MySql => format!("WITH s AS ({rows})"),
+        }
+    }
+
+    fn sample_rows(&self, measures: &[Measure<'_>], sample: Sample) -> String {
         let items = measures.iter().enumerate().map(|(place, measure)| format!("{} AS c{place}", measure.expression));
         let rows = format!("SELECT {} FROM {}", list(items), self.source());
         if sample != Sample::BothEnds {
-            return format!("WITH s AS ({rows} LIMIT {SAMPLE_ROWS})");
+            return format!("{rows} LIMIT {SAMPLE_ROWS}");
         }
-        let [first, last] = ["ASC", "DESC"].map(|direction| {
+        let ends = ["ASC", "DESC"].map(|direction| {
             let key = self.table.primary_key.iter().map(|&position| &self.table.columns[position].name);
             let order = list(key.map(|name| format!("t.{} {direction}", self.dialect.identifier(name))));
             format!("SELECT * FROM ({rows} ORDER BY {order} LIMIT {}) AS e", SAMPLE_ROWS / 2)
         });
-        format!("WITH s AS ({first} UNION ALL {last})")
+        ends.join(" UNION ALL ")
     }
 
     /// With its schema, so that `s` cannot stand for it.
