@@ -3,6 +3,8 @@
 //! Every call takes one road, which [`gateway`] puts in order: audit, rate limit, [`guard`], [`engine`], [`reply`],
 //! audit. `docs/architecture.md` gives the reasons.
 
+pub mod analysis;
+
 pub mod audit;
 
 pub mod catalog;

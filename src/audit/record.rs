@@ -84,16 +84,22 @@ impl Outcome {
     pub fn sends(&mut self, query: &ApprovedQuery, catalog: &Catalog) {
         let room = LONGEST_SENT.saturating_sub(self.sent.iter().map(String::len).sum());
         self.sent.push(clip(query.sql(), room).into_owned());
+        self.concerns(query, catalog);
+    }
+
+    /// Notes what a query names, where it may be only planned.
+    pub fn concerns(&mut self, query: &ApprovedQuery, catalog: &Catalog) {
         self.fingerprint.get_or_insert_with(|| query.fingerprint().to_owned());
         self.reads(query.reads(), catalog);
     }
 
     fn reads(&mut self, reads: &Reads, catalog: &Catalog) {
+        let had_tables = !self.tables.is_empty();
         self.tables.extend(reads.tables.iter().map(|&table| catalog.shown_name(table).to_owned()));
         self.columns.extend(reads.columns.iter().map(|&(table, position)| {
             [catalog.shown_name(table), ".", &catalog.table(table).columns[position].name].concat()
         }));
-        if self.sent.len() > 1 {
+        if had_tables {
             for names in [&mut self.tables, &mut self.columns] {
                 names.sort_unstable();
                 names.dedup();

@@ -24,6 +24,10 @@ pub struct Schemas {
 
 /// In both, the inner error is a database's.
 impl Schemas {
+    pub fn is_live(&self) -> bool {
+        self.schema.is_none()
+    }
+
     pub fn of(&self, policy: &Policy, access: &Access) -> anyhow::Result<Result<Arc<Catalog>, Refusal>> {
         match &self.schema {
             Some(file) => Ok(Ok(Snapshot::load(file)?.catalog(policy, &access.database)?)),

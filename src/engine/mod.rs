@@ -19,6 +19,7 @@ use futures_util::future::BoxFuture;
 use tokio_util::sync::CancellationToken;
 
 pub use self::url::{DatabaseUrl, UrlError};
+use crate::analysis::plan::{Outline, Step};
 use crate::catalog::Schema;
 use crate::guard::ApprovedQuery;
 use crate::mask::MaskKey;
@@ -38,6 +39,9 @@ pub trait Engine: Send + Sync {
         rows: RowWriter,
         call: &'a Call,
     ) -> BoxFuture<'a, Result<RowWriter, Refusal>>;
+
+    /// How the engine would run the query, which it does not run.
+    fn plan<'a>(&'a self, outline: &'a Arc<Outline>, call: &'a Call) -> BoxFuture<'a, Result<Step, Refusal>>;
 
     fn account<'a>(&'a self, call: &'a Call) -> BoxFuture<'a, Result<Account, Refusal>>;
 }

@@ -7,6 +7,8 @@ use tokio::sync::SemaphorePermit;
 
 use super::Principal;
 use super::door::Door;
+use crate::analysis::plan::{Outline, Step, cost};
+use crate::analysis::{self, Explanation};
 use crate::audit::Outcome;
 use crate::engine::Call;
 use crate::grant::Grant;
@@ -77,10 +79,33 @@ impl<'a> Visit<'a> {
             offset: page.offset,
             ordered: approved.query.is_ordered(),
             budget_is_short: turn.permit.is_short(),
-            warnings: &[],
+            warnings: &analysis::warnings(sql, &approved.query, &approved.grant),
         })?;
         turn.permit.spend(reply.rows);
         Ok(reply)
+    }
+
+    /// What can be said of a query without running it. One on governed data does not reach the database.
+    pub async fn explain(&mut self, sql: &str) -> Result<Explanation, Refusal> {
+        let page = Page { offset: 0, rows: self.limits().max_rows };
+        loop {
+            let Approved { query, grant } = self.approve(sql, &Values::new(), page).await?;
+            self.outcome.concerns(&query, grant.catalog());
+            let outline = Arc::new(Outline::new(query, grant));
+            if !outline.is_open() {
+                return Ok(Explanation::new(sql, &outline, None));
+            }
+            let _turn = self.turn(0).await?;
+            match self.plan(&outline).await {
+                Ok(plan) => return Ok(Explanation::new(sql, &outline, Some(&plan))),
+                Err(refusal) if self.schema_changed(&refusal).await? => {}
+                Err(refusal) => return Err(refusal),
+            }
+        }
+    }
+
+    async fn plan(&self, outline: &Arc<Outline>) -> Result<Step, Refusal> {
+        self.door()?.database.engine.plan(outline, &self.call).await
     }
 
     /// A turn at the database, with up to `rows` rows of the hourly budget. Drop one before asking for the next.
@@ -100,6 +125,11 @@ impl<'a> Visit<'a> {
     pub async fn run(&mut self, approved: &Approved, caps: Caps, _turn: &Turn<'_>) -> Result<RowWriter, Refusal> {
         let Approved { query, grant } = approved;
         let door = self.door()?;
+        if let Some(max_scan_rows) = self.limits().max_scan_rows {
+            self.outcome.concerns(query, grant.catalog());
+            let outline = Arc::new(Outline::new(Arc::clone(query), Arc::clone(grant)));
+            cost::gate(&self.plan(&outline).await?, &outline, max_scan_rows)?;
+        }
         self.outcome.sends(query, grant.catalog());
         door.database.engine.run(query, RowWriter::new(query.labels(), caps), &self.call).await
     }

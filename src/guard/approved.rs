@@ -5,10 +5,12 @@ use std::sync::Arc;
 
 use super::fault::Fault;
 use super::govern::Governance;
+use super::inert;
 use super::print::{self, Names};
-use super::tree::{Bound, Origin, SourceId, Stored};
+use super::tree::{Bound, ChildMut, Origin, SourceId, Stored};
 use crate::catalog::{Catalog, TableId};
 use crate::grant::Grant;
+use crate::refusal::Refusal;
 
 /// The tables and columns that a query names, through `*` too.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -31,6 +33,16 @@ impl Reads {
         }
         reads
     }
+}
+
+/// How a query is printed for EXPLAIN.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum ForPlan {
+    AsSent,
+    /// So that MySQL runs none of its CTEs and derived tables.
+    InertTables,
+    /// Nor any other subquery.
+    Inert,
 }
 
 /// A read that passed the guard. Only the guard builds one, and engines run nothing else.
@@ -97,6 +109,22 @@ impl ApprovedQuery {
     /// One statement, printed from the bound tree, with its LIMIT.
     pub fn sql(&self) -> &str {
         &self.sql
+    }
+
+    /// For EXPLAIN only. Inside its shelter, a governed table has the shelter's alias with a suffix.
+    pub fn sql_for_plan(&self, manner: ForPlan) -> Result<String, Refusal> {
+        let Some(Checked { bound, names, catalog }) = &self.origin else { return Ok(self.sql.clone()) };
+        let printed = bound.with_stack(|| {
+            let mut query = bound.query.clone();
+            if manner != ForPlan::AsSent {
+                inert::pad_tables(&mut query);
+            }
+            if manner == ForPlan::Inert {
+                inert::unfix_subqueries(ChildMut::Query(&mut query));
+            }
+            print::for_plan(&query, bound, catalog, names)
+        });
+        printed.map_err(|fault| fault.into_refusal(""))
     }
 
     /// The tree that [`Self::sql`] was printed from.

@@ -9,13 +9,14 @@ pub mod dialect;
 mod fault;
 mod filter;
 mod govern;
+mod inert;
 mod limit;
 mod parse;
 mod print;
 pub mod tree;
 mod values;
 
-pub use approved::{ApprovedQuery, Reads};
+pub use approved::{ApprovedQuery, ForPlan, Reads};
 use bind::Author;
 pub use bind::spelt;
 use fault::Fault;

@@ -20,14 +20,6 @@ pub struct Reply {
     pub truncated: bool,
 }
 
-/// Flags a query that runs but probably answers the wrong question.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
-pub struct Warning {
-    pub code: &'static str,
-    pub message: String,
-    pub hint: String,
-}
-
 impl Reply {
     /// An answer that holds no rows of a result.
     pub fn of(body: &impl Serialize) -> Self {

@@ -3,7 +3,8 @@
 use std::ops::{ControlFlow, Range};
 
 use super::cell::{Cell, Written, write_json};
-use super::{Reply, Warning, to_json, too_large};
+use super::{Reply, to_json, too_large};
+use crate::analysis::Finding;
 use crate::limits::Limits;
 use crate::refusal::Refusal;
 
@@ -35,7 +36,7 @@ pub struct Envelope<'a> {
     pub ordered: bool,
     /// Whether the row cap is what was left of `rows_per_hour`.
     pub budget_is_short: bool,
-    pub warnings: &'a [Warning],
+    pub warnings: &'a [Finding],
 }
 
 /// Takes a result's rows as they stream in. It is `Send + 'static`, so that it can move to the thread that reads them.
@@ -306,36 +307,37 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(ProptestConfig { cases: 200, rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
+            #![proptest_config(ProptestConfig { cases: 200, rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
 
-        #[test]
-        fn the_whole_text_fits_and_every_loss_is_declared(
-            texts in prop::collection::vec(prop::array::uniform2("[a\"é山\n]{0,300}"), 0..12),
-            rows in 1..14u64,
-            bytes in 900..4_000usize,
-            value_bytes in 1..900usize,
-        ) {
-            let cells: Vec<Vec<_>> =
-                texts.iter().map(|row| row.iter().map(|text| Cell::Text(text.as_bytes())).collect()).collect();
-            let warnings = [Warning { code: "fan_out", message: "m".to_owned(), hint: "h".to_owned() }];
-            let envelope = Envelope { database: Some("shop"), warnings: &warnings, ..Envelope::default() };
-            let reply = written(&cells, Caps { rows, bytes, value_bytes }, &envelope).unwrap();
-            prop_assert!(reply.text.len() <= bytes);
+            #[test]
+            fn the_whole_text_fits_and_every_loss_is_declared(
+                texts in prop::collection::vec(prop::array::uniform2("[a\"é山\n]{0,300}"), 0..12),
+                rows in 1..14u64,
+                bytes in 900..4_000usize,
+                value_bytes in 1..900usize,
+            ) {
+                let cells: Vec<Vec<_>> =
+                    texts.iter().map(|row| row.iter().map(|text| Cell::Text(text.as_bytes())).collect()).collect();
+                let at = crate::guard::position("", 0);
+    let warnings = [Finding { code: "fan_out", message: "m".to_owned(), hint: "h".to_owned(), at }];
+                let envelope = Envelope { database: Some("shop"), warnings: &warnings, ..Envelope::default() };
+                let reply = written(&cells, Caps { rows, bytes, value_bytes }, &envelope).unwrap();
+                prop_assert!(reply.text.len() <= bytes);
 
-            let body: Value = serde_json::from_str(&reply.text).unwrap();
-            let shown: Vec<Vec<String>> = serde_json::from_value(body["rows"].clone()).unwrap();
-            prop_assert_eq!(shown.is_empty(), texts.is_empty());
-            prop_assert_eq!(&body["truncated"], shown.len() < texts.len());
-            let mut cut = Vec::new();
-            for (row, (shown, whole)) in shown.iter().zip(&texts).enumerate() {
-                for (column, (shown, whole)) in shown.iter().zip(whole).enumerate() {
-                    prop_assert!(whole.starts_with(shown) && shown.len() <= value_bytes);
-                    if shown != whole {
-                        cut.push(json!({"row": row, "column": format!("c{column}"), "bytes": whole.len()}));
+                let body: Value = serde_json::from_str(&reply.text).unwrap();
+                let shown: Vec<Vec<String>> = serde_json::from_value(body["rows"].clone()).unwrap();
+                prop_assert_eq!(shown.is_empty(), texts.is_empty());
+                prop_assert_eq!(&body["truncated"], shown.len() < texts.len());
+                let mut cut = Vec::new();
+                for (row, (shown, whole)) in shown.iter().zip(&texts).enumerate() {
+                    for (column, (shown, whole)) in shown.iter().zip(whole).enumerate() {
+                        prop_assert!(whole.starts_with(shown) && shown.len() <= value_bytes);
+                        if shown != whole {
+                            cut.push(json!({"row": row, "column": format!("c{column}"), "bytes": whole.len()}));
+                        }
                     }
                 }
+                prop_assert_eq!(body["cut"].as_array().cloned().unwrap_or_default(), cut);
             }
-            prop_assert_eq!(body["cut"].as_array().cloned().unwrap_or_default(), cut);
         }
-    }
 }

@@ -4,6 +4,7 @@ mod account;
 mod errors;
 mod names;
 mod options;
+mod plan;
 mod query;
 mod schema;
 mod session;
@@ -22,6 +23,7 @@ use self::session::Connector;
 use super::pool::Pool;
 use super::url::MySqlUrl;
 use super::{Account, Call, Engine, Settings};
+use crate::analysis::plan::{Outline, Step};
 use crate::catalog::Schema;
 use crate::guard::ApprovedQuery;
 use crate::refusal::Refusal;
@@ -54,6 +56,10 @@ impl Engine for MySql {
             self.pool.run(call, &mut Query { query, rows: &mut rows, call, pool: &self.pool }).await?;
             Ok(rows)
         })
+    }
+
+    fn plan<'a>(&'a self, outline: &'a Arc<Outline>, call: &'a Call) -> BoxFuture<'a, Result<Step, Refusal>> {
+        Box::pin(async move { self.pool.run(call, &mut plan::ReadPlan { outline, call }).await })
     }
 
     fn account<'a>(&'a self, call: &'a Call) -> BoxFuture<'a, Result<Account, Refusal>> {

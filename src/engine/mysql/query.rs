@@ -37,11 +37,7 @@ impl Job<Session> for Query<'_> {
             return Err(Refusal::new(Code::DatabaseError, "the connection allows only reads").into());
         }
         let mut preludes = Vec::from_iter(session.begin(self.call));
-        if sql.contains(';') {
-            // The driver always allows several statements. PREPARE takes only one, and an error ends the batch.
-            preludes.push(format!("PREPARE sqlward FROM {};", Dialect::MySql.string(sql)));
-            preludes.push("DEALLOCATE PREPARE sqlward;".to_owned());
-        }
+        preludes.extend(single_statement_check(sql));
         self.rows.clear();
         let (started, killer) = (Instant::now(), session.killer());
         let outcome = self.exchange(&mut session.connection, &preludes, &killer).await;
@@ -105,6 +101,14 @@ impl Query<'_> {
             outcome => outcome.map(|()| true),
         }
     }
+}
+
+/// The driver always allows several statements. PREPARE takes only one, and an error ends the batch.
+pub fn single_statement_check(sql: &str) -> Vec<String> {
+    if !sql.contains(';') {
+        return Vec::new();
+    }
+    vec![format!("PREPARE sqlward FROM {};", Dialect::MySql.string(sql)), "DEALLOCATE PREPARE sqlward;".to_owned()]
 }
 
 fn starts_as_read(sql: &str) -> bool {

@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 use mysql_async::prelude::Queryable;
 use mysql_async::{Conn, OptsBuilder, Row};
 
+use super::query::single_statement_check;
 use super::values::{number, text};
 use super::{errors, options};
 use crate::dialect::Dialect;
@@ -12,6 +13,7 @@ use crate::engine::dial::{Attempt, ConnectError};
 use crate::engine::pool::{Driver, Failure, MAX_ROW_BYTES, Pool};
 use crate::engine::url::MySqlUrl;
 use crate::engine::{Call, LOCK_WAIT, Settings};
+use crate::guard::ApprovedQuery;
 use crate::mask::{MYSQL_PAD_VARIABLES, MaskKey};
 
 /// The modes that change how SQL is parsed, and those that bring them along. The others change answers, so they stay.
@@ -195,6 +197,14 @@ impl Session {
         let outcome = kept_rows_of(&mut self.connection, &statements, keep).await;
         self.end(&outcome);
         outcome.map_err(|error| errors::failure(&error, None, call))
+    }
+
+    /// Runs the EXPLAIN of a query.
+    pub async fn explain(&mut self, sql: &str, query: &ApprovedQuery, call: &Call) -> Result<Vec<Row>, Failure> {
+        let statements = self.begin(call).unwrap_or_default() + &single_statement_check(sql).concat() + sql;
+        let outcome = results_of(&mut self.connection, &statements).await;
+        self.end(&outcome);
+        Ok(outcome.map_err(|error| errors::failure(&error, Some(query), call))?.pop().unwrap_or_default())
     }
 
     pub fn killer(&self) -> Killer {

@@ -6,6 +6,7 @@ mod connect;
 mod connection;
 mod errors;
 mod passfile;
+mod plan;
 mod query;
 mod schema;
 #[cfg(test)]
@@ -20,6 +21,7 @@ use self::connect::Connector;
 use super::pool::Pool;
 use super::url::PostgresUrl;
 use super::{Account, Call, Engine, Settings};
+use crate::analysis::plan::{Outline, Step};
 use crate::catalog::Schema;
 use crate::guard::ApprovedQuery;
 use crate::mask::MaskKey;
@@ -55,6 +57,11 @@ impl Engine for Postgres {
             self.pool.run(call, &mut query::RunQuery { query, mask_pads, rows: &mut rows, call }).await?;
             Ok(rows)
         })
+    }
+
+    fn plan<'a>(&'a self, outline: &'a Arc<Outline>, call: &'a Call) -> BoxFuture<'a, Result<Step, Refusal>> {
+        let mask_pads = self.mask_pads.as_ref().filter(|_| outline.query.uses_mask_key());
+        Box::pin(async move { self.pool.run(call, &mut plan::ReadPlan { outline, mask_pads, call }).await })
     }
 
     fn account<'a>(&'a self, call: &'a Call) -> BoxFuture<'a, Result<Account, Refusal>> {

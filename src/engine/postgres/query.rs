@@ -31,27 +31,9 @@ impl Job<Connection> for RunQuery<'_> {
 
     async fn run(&mut self, connection: &mut Connection) -> Result<(), Failure> {
         let (query, call) = (self.query, self.call);
-        let sql = query.sql();
-        if sql.contains('\0') {
-            return Err(Refusal::new(Code::DatabaseError, "PostgreSQL's text cannot hold a NUL character").into());
-        }
-        let mut settings = [&EXACT_VALUES, query.planner_settings()].concat();
-        // Without a backslash the setting changes nothing, and without a semicolon there is only one statement.
-        let has_backslash = sql.contains('\\');
-        settings.extend(has_backslash.then_some("standard_conforming_strings=on"));
-        let check = sql.contains(';').then(|| single_statement_check(sql));
-        let pads = self.mask_pads.map(|pads| (set_pads(), pads));
-        let mut first: Vec<(&str, &[String])> = Vec::new();
-        first.extend(pads.as_ref().map(|(sql, pads)| (sql.as_str(), pads.as_slice())));
-        first.extend(check.as_deref().map(|sql| (sql, &[][..])));
-
         self.rows.clear();
         let mut reader = Rows { writer: self.rows, types: Vec::new(), is_garbled: false };
-        let transaction = Transaction { settings: &settings, first: &first, is_parsed_late: has_backslash, sql };
-        connection
-            .transact(&transaction, call, &mut reader)
-            .await
-            .map_err(|fault| fault.into_failure(call, Some(query)))?;
+        send(connection, query, query.sql(), self.mask_pads, call, &mut reader).await?;
         if reader.is_garbled {
             return Err(Refusal::new(Code::DatabaseError, "the server sent text that is not UTF-8").into());
         }
@@ -60,6 +42,32 @@ impl Job<Connection> for RunQuery<'_> {
         self.rows.set_types(types.iter().map(|&oid| type_name(connection, oid)).collect());
         Ok(())
     }
+}
+
+/// Sends `sql`, which is the query or its EXPLAIN, under the query's settings.
+pub(super) async fn send(
+    connection: &mut Connection,
+    query: &ApprovedQuery,
+    sql: &str,
+    mask_pads: Option<&[String; 2]>,
+    call: &Call,
+    reader: &mut impl Reader,
+) -> Result<(), Failure> {
+    if sql.contains('\0') {
+        return Err(Refusal::new(Code::DatabaseError, "PostgreSQL's text cannot hold a NUL character").into());
+    }
+    let mut settings = [&EXACT_VALUES, query.planner_settings()].concat();
+    // Without a backslash the setting changes nothing, and without a semicolon there is only one statement.
+    let has_backslash = sql.contains('\\');
+    settings.extend(has_backslash.then_some("standard_conforming_strings=on"));
+    let check = sql.contains(';').then(|| single_statement_check(sql));
+    let pads = mask_pads.map(|pads| (set_pads(), pads));
+    let mut first: Vec<(&str, &[String])> = Vec::new();
+    first.extend(pads.as_ref().map(|(sql, pads)| (sql.as_str(), pads.as_slice())));
+    first.extend(check.as_deref().map(|sql| (sql, &[][..])));
+
+    let transaction = Transaction { settings: &settings, first: &first, is_parsed_late: has_backslash, sql };
+    connection.transact(&transaction, call, reader).await.map_err(|fault| fault.into_failure(call, Some(query)))
 }
 
 /// Sent alone, text with a second statement is refused by the server's own parser. `EXPLAIN` keeps it from running.

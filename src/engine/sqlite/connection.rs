@@ -15,6 +15,7 @@ use super::authorizer::Permit;
 use super::file::{self, Stamp};
 use super::functions::bounded;
 use super::layout::Layout;
+use super::plan::Line;
 use super::values::{Classes, type_names};
 use super::{errors, functions};
 use crate::engine::{Call, LOCK_WAIT};
@@ -183,6 +184,22 @@ impl Connection {
             Attempt::Brief => Refusal::cancelled(),
             Attempt::Full(call) => errors::of_query(&error, query, &self.path, call),
         })
+    }
+
+    /// The plan of `sql`, which stands for `query` and has its permit.
+    pub fn explain(
+        &mut self,
+        sql: &str,
+        query: &Arc<ApprovedQuery>,
+        layout: Arc<Layout>,
+        call: &Call,
+    ) -> Result<Vec<Line>, Refusal> {
+        let attempt = Attempt::Full(call);
+        let lines = self.begin(attempt, Some(Permit::new(Arc::clone(query), layout, attempt))).and_then(|()| {
+            self.handle.prepare(&format!("EXPLAIN QUERY PLAN {sql}"))?.query_map([], Line::of)?.collect()
+        });
+        *self.watch.permit.lock() = None;
+        lines.map_err(|error| errors::of_query(&error, query, &self.path, call))
     }
 
     fn needs_stand_ins(&self, error: &rusqlite::Error, attempt: Attempt<'_>) -> bool {

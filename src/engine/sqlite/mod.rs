@@ -11,7 +11,9 @@ mod errors;
 mod file;
 mod functions;
 mod layout;
+mod plan;
 mod schema;
+mod sizes;
 #[cfg(test)]
 mod tests;
 mod values;
@@ -32,8 +34,9 @@ use self::file::Stamp;
 use self::layout::Layout;
 use super::idle::Shelf;
 use super::{Account, Call, Engine, Settings};
+use crate::analysis::plan::{Outline, Step};
 use crate::catalog::Schema;
-use crate::guard::ApprovedQuery;
+use crate::guard::{ApprovedQuery, ForPlan};
 use crate::mask::MaskKey;
 use crate::refusal::{Code, Refusal};
 use crate::reply::RowWriter;
@@ -142,6 +145,15 @@ impl Engine for Sqlite {
         call: &'a Call,
     ) -> BoxFuture<'a, Result<RowWriter, Refusal>> {
         Box::pin(self.query(query, rows, call))
+    }
+
+    fn plan<'a>(&'a self, outline: &'a Arc<Outline>, call: &'a Call) -> BoxFuture<'a, Result<Step, Refusal>> {
+        let outline = Arc::clone(outline);
+        Box::pin(self.on_worker(call, move |connection, layout, call| {
+            let lines =
+                connection.explain(&outline.query.sql_for_plan(ForPlan::AsSent)?, &outline.query, layout, call)?;
+            connection.inspect(call, |handle| Ok(plan::read(&lines, &outline, sizes::Sizes::new(handle))))?
+        }))
     }
 
     /// SQLite has no accounts, and a read-only handle has no powers. This only shows that the file can be read.

@@ -1,6 +1,7 @@
 //! The tools, one file each. A new one needs an [`Action`], and a place in [`offered`].
 
 mod describe_table;
+mod explain_query;
 mod find_joins;
 mod list_tables;
 mod listing;
@@ -38,13 +39,14 @@ enum Action {
     FindJoins,
     ProfileTable,
     RunQuery,
+    ExplainQuery,
     Saved(SavedQuery),
 }
 
 /// The tools of a role that is served these databases.
 pub(super) fn offered(role: &Role, databases: &[&str]) -> Vec<Tool> {
     let mut tools = vec![list_tables::tool(), describe_table::tool(), run_query::tool(&role.limits)];
-    tools.extend([find_joins::tool(), profile_table::tool()]);
+    tools.extend([explain_query::tool(), find_joins::tool(), profile_table::tool()]);
     if databases.len() > 1 {
         for tool in &mut tools {
             let required = !matches!(tool.action, Action::ListTables);
@@ -74,6 +76,7 @@ impl Tool {
             Action::FindJoins => find_joins::run(visit, arguments).await,
             Action::ProfileTable => profile_table::run(visit, arguments).await,
             Action::RunQuery => run_query::run(visit, arguments).await,
+            Action::ExplainQuery => explain_query::run(visit, arguments).await,
             Action::Saved(query) => saved_query::run(query, visit, arguments).await,
         }
     }
@@ -101,7 +104,7 @@ impl Tool {
             Action::RunQuery => run_query::page(arguments, limits).map_or(0, |page| page.rows),
             Action::Saved(_) => limits.max_rows,
             Action::ProfileTable => profile_table::wanted_rows(limits),
-            Action::ListTables | Action::DescribeTable | Action::FindJoins => 0,
+            Action::ListTables | Action::DescribeTable | Action::ExplainQuery | Action::FindJoins => 0,
         }
     }
 }

@@ -24,10 +24,19 @@ struct Printer<'a> {
     sheltered: Option<SourceId>,
     /// A node was met that the binder should have replaced.
     is_unbound: bool,
+    is_for_plan: bool,
 }
 
 pub fn query(bound: &Bound, catalog: &Catalog, names: &Names) -> Result<String, Fault> {
     Printer::run(bound, catalog, names, |printer| printer.query(&bound.query))
+}
+
+/// A variant of the bound query, in which each sheltered table has an alias of its own for the plan to name.
+pub fn for_plan(query: &Query, bound: &Bound, catalog: &Catalog, names: &Names) -> Result<String, Fault> {
+    Printer::run(bound, catalog, names, |printer| {
+        printer.is_for_plan = true;
+        printer.query(query);
+    })
 }
 
 /// A row filter's condition, in which the first source is the filtered table.
@@ -46,8 +55,16 @@ impl<'a> Printer<'a> {
         print: impl FnOnce(&mut Self),
     ) -> Result<String, Fault> {
         let sql = String::with_capacity(512);
-        let mut printer =
-            Self { sql, dialect: catalog.dialect, catalog, bound, names, sheltered: None, is_unbound: false };
+        let mut printer = Self {
+            sql,
+            dialect: catalog.dialect,
+            catalog,
+            bound,
+            names,
+            sheltered: None,
+            is_unbound: false,
+            is_for_plan: false,
+        };
         print(&mut printer);
         if printer.is_unbound {
             return Err(Fault::new(Code::Unsupported, "a part of the query could not be checked", 0));

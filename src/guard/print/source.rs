@@ -155,7 +155,7 @@ impl Printer<'_> {
     }
 
     fn shelter(&mut self, table: &Table, source: SourceId, options: &TableOptions, shelter: &Shelter) {
-        let outside = self.sheltered.replace(source);
+        let (outside, start) = (self.sheltered.replace(source), self.sql.len());
         let used: Vec<_> = self.bound.source(source).read_columns().collect();
         // PostgreSQL has rows of no columns, and a whole row must have no more than it should.
         self.push(if used.is_empty() && self.dialect != Dialect::Postgres { "SELECT 1" } else { "SELECT " });
@@ -181,6 +181,20 @@ impl Printer<'_> {
             self.sql.extend([self.no_limit(), " OFFSET 0"]);
         }
         self.sheltered = outside;
+        if self.is_for_plan {
+            self.name_sheltered(source, start);
+        }
+    }
+
+    /// A filter is text already, so this works on text. It only lengthens a word, which cannot change how SQL is split.
+    fn name_sheltered(&mut self, source: SourceId, start: usize) {
+        let mut alias = String::new();
+        self.names.push_source(&mut alias, source);
+        let renamed = [(" AS ", ""), ("", ".")].iter().fold(self.sql.split_off(start), |sql, (before, after)| {
+            let name = Names::SHELTERED;
+            sql.replace(&format!("{before}{name}{after}"), &format!("{before}{alias}{name}{after}"))
+        });
+        self.push(&renamed);
     }
 
     /// PostgreSQL's planner tries the caller's operators on a column's commonest values, filtered rows' included, and

@@ -1,0 +1,207 @@
+//! The query under analysis: a walk over its SELECTs, and the facts that rules share.
+
+use std::cell::{Cell, OnceCell};
+use std::rc::Rc;
+
+use super::shape::{self, ColumnShape, Shape};
+use crate::dialect::Dialect;
+use crate::grant::Grant;
+use crate::guard::spelt;
+use crate::guard::tree::{Body, Bound, Child, ColumnRef, Expr, Origin, Query, Select, Source, SourceId, SourceKind};
+use crate::refusal::excerpt;
+
+/// Reasoning about keys is not linear by itself. Past this many steps it stops, and what rests on it is not reported.
+const WORK: usize = 1_000_000;
+
+pub struct Subject<'a> {
+    pub bound: &'a Bound,
+    pub grant: &'a Grant,
+    pub dialect: Dialect,
+    definitions: OnceCell<Definitions<'a>>,
+    /// By `SourceId`. Most queries never ask for it.
+    shapes: OnceCell<Vec<OnceCell<Rc<Shape>>>>,
+    work: Cell<usize>,
+}
+
+struct Definitions<'a> {
+    sources: Vec<Option<&'a Source>>,
+    ctes: Vec<Option<&'a Query>>,
+    cte_uses: Vec<usize>,
+}
+
+impl<'a> Subject<'a> {
+    pub fn new(bound: &'a Bound, grant: &'a Grant) -> Self {
+        let (definitions, shapes) = (OnceCell::new(), OnceCell::new());
+        Self { bound, grant, dialect: grant.dialect(), definitions, shapes, work: Cell::new(WORK) }
+    }
+
+    /// Visits every SELECT, with the query whose ORDER BY belongs to it alone.
+    pub fn each_select(&self, visit: &mut dyn FnMut(&'a Select, Option<&'a Query>)) {
+        self.each_query(&mut |query| {
+            for arm in query.body.arms() {
+                if let Body::Select(select) = arm {
+                    visit(select, matches!(query.body, Body::Select(_)).then_some(query));
+                }
+            }
+        });
+    }
+
+    pub fn each_query(&self, visit: &mut dyn FnMut(&'a Query)) {
+        Child::Query(&self.bound.query).walk(&mut |child| {
+            if let Child::Query(query) = child {
+                visit(query);
+            }
+        });
+    }
+
+    pub fn source(&self, id: SourceId) -> Option<&'a Source> {
+        self.definitions().sources[id.0]
+    }
+
+    /// The query behind a CTE or a derived table.
+    pub fn query_of(&self, id: SourceId) -> Option<&'a Query> {
+        match (self.bound.source(id).origin, &self.source(id)?.kind) {
+            (Origin::Cte(cte), _) => self.definitions().ctes[cte.0],
+            (_, SourceKind::Derived { query, lateral: _ }) => Some(query),
+            _ => None,
+        }
+    }
+
+    /// Whether this is one of several uses of a CTE.
+    pub fn is_shared(&self, id: SourceId) -> bool {
+        matches!(self.bound.source(id).origin, Origin::Cte(cte) if self.definitions().cte_uses[cte.0] > 1)
+    }
+
+    fn definitions(&self) -> &Definitions<'a> {
+        self.definitions.get_or_init(|| {
+            let (mut sources, mut ctes) = (vec![None; self.bound.sources.len()], vec![None; self.bound.ctes.len()]);
+            self.each_query(&mut |query| {
+                query.with.iter().flat_map(|with| &with.ctes).for_each(|cte| ctes[cte.id.0] = Some(&cte.query));
+            });
+            self.each_select(&mut |select, _| {
+                let own = select.from.iter().flat_map(|relation| relation.sources());
+                own.for_each(|source| sources[source.id.0] = Some(source));
+            });
+            let mut cte_uses = vec![0; ctes.len()];
+            for source in &self.bound.sources {
+                if let Origin::Cte(cte) = source.origin {
+                    cte_uses[cte.0] += 1;
+                }
+            }
+            Definitions { sources, ctes, cte_uses }
+        })
+    }
+
+    /// `None` only while it is being worked out, as for a recursive CTE inside itself.
+    pub fn shape(&self, id: SourceId) -> Option<&Shape> {
+        if self.shapes.get().is_none() {
+            self.work_out_shapes();
+        }
+        self.shapes.get()?[id.0].get().map(|shape| &**shape)
+    }
+
+    /// The binder numbers a source after all that it reads, so one pass serves, and a chain of CTEs needs no stack.
+    fn work_out_shapes(&self) {
+        let shapes = self.shapes.get_or_init(|| vec![OnceCell::new(); self.bound.sources.len()]);
+        let mut of_ctes = vec![None; self.bound.ctes.len()];
+        for (position, source) in self.bound.sources.iter().enumerate() {
+            let work_out = || Rc::new(shape::of_source(self, SourceId(position)));
+            let shape = match source.origin {
+                Origin::Cte(cte) => Rc::clone(of_ctes[cte.0].get_or_insert_with(work_out)),
+                Origin::Table(_) | Origin::Derived | Origin::Function => work_out(),
+            };
+            shapes[position].get_or_init(|| shape);
+        }
+    }
+
+    pub fn column(&self, column: ColumnRef) -> ColumnShape {
+        self.shape(column.source).and_then(|shape| shape.columns.get(column.column).copied()).unwrap_or_default()
+    }
+
+    /// False once the allowance of work is used up.
+    pub fn spend(&self, steps: usize) -> bool {
+        self.work.set(self.work.get().saturating_sub(steps));
+        self.work.get() > 0
+    }
+
+    /// What the caller calls a source, as it would write it.
+    pub fn source_name(&self, id: SourceId) -> String {
+        match self.bound.source(id).name.as_str() {
+            "" => "the subquery".to_owned(),
+            name => self.spelt(name),
+        }
+    }
+
+    /// A source for a message: `orders`, or `orders o`.
+    pub fn source_title(&self, id: SourceId) -> String {
+        let source = self.bound.source(id);
+        let own = match source.origin {
+            Origin::Table(table) => &self.grant.catalog().table(table).name,
+            Origin::Cte(cte) => &self.bound.ctes[cte.0].name,
+            Origin::Derived | Origin::Function => &source.name,
+        };
+        if *own == source.name { self.source_name(id) } else { format!("{} {}", self.spelt(own), self.source_name(id)) }
+    }
+
+    /// A column as the caller would write it.
+    pub fn column_name(&self, column: ColumnRef) -> String {
+        self.qualified(column.source, &self.bound.column(column).name)
+    }
+
+    pub fn qualified(&self, source: SourceId, column: &str) -> String {
+        match self.bound.source(source).name.as_str() {
+            "" => self.spelt(column),
+            name => format!("{}.{}", self.spelt(name), self.spelt(column)),
+        }
+    }
+
+    /// A column or a call on one, and `…` for the rest.
+    pub fn sketch(&self, expr: &Expr) -> String {
+        match expr.bare() {
+            Expr::Column(column) => self.column_name(*column),
+            Expr::Call(call) if call.has_words("*") => format!("{}(*)", excerpt(call.name())),
+            Expr::Call(call) => {
+                let arguments: Vec<_> = call.arguments().take(2).map(Expr::as_column).collect();
+                let inside = match arguments[..] {
+                    [Some(column)] if !call.has_words("DISTINCT") => self.column_name(column),
+                    _ => "…".to_owned(),
+                };
+                format!("{}({inside})", excerpt(call.name()))
+            }
+            other => other.as_count().map_or_else(|| "…".to_owned(), |number| number.to_string()),
+        }
+    }
+
+    fn spelt(&self, name: &str) -> String {
+        excerpt(&spelt(self.dialect, name))
+    }
+}
+
+/// The first column in an expression, subqueries aside.
+pub fn first_column(expr: &Expr) -> Option<ColumnRef> {
+    let mut found = None;
+    expr.any(&mut |inner| {
+        found = inner.as_column();
+        found.is_some()
+    });
+    found
+}
+
+/// Whether the SELECT folds its rows into groups.
+pub fn aggregates(select: &Select) -> bool {
+    !select.group_by.is_empty()
+        || select.items.iter().map(|item| &item.expr).chain(&select.having).any(Expr::has_aggregate)
+}
+
+pub fn has_windows(select: &Select) -> bool {
+    select.items.iter().any(|item| item.expr.any(&mut |expr| matches!(expr, Expr::Call(call) if call.over.is_some())))
+}
+
+/// What a term of GROUP BY or DISTINCT ON stands for.
+pub fn term<'a>(select: &'a Select, term: &'a Expr) -> &'a Expr {
+    match term.bare() {
+        Expr::Position(position) => select.items[*position].expr.bare(),
+        Expr::Collate(inner, _) => self::term(select, inner),
+        other => other,
+    }
+}

@@ -1,0 +1,92 @@
+//! `ungrouped_column`: a column beside aggregates that has several values in a group, of which the engine picks any.
+
+use super::after_grouping;
+use crate::analysis::finding::Findings;
+use crate::analysis::joins::{Joins, Known, column_of, is_extreme};
+use crate::analysis::subject::term;
+use crate::dialect::Dialect;
+use crate::guard::tree::{Child, ColumnRef, Expr, Order, Select};
+
+pub fn check(joins: &Joins<'_, '_>, select: &Select, order_by: &[Order], findings: &mut Findings<'_>) {
+    let subject = joins.subject;
+    // PostgreSQL refuses such a query itself.
+    if subject.dialect == Dialect::Postgres || (subject.dialect == Dialect::Sqlite && has_one_extreme(select, order_by))
+    {
+        return;
+    }
+    let terms: Vec<&Expr> = select.group_by.iter().map(|own| grouped(select, own)).collect();
+    let computed: Vec<&Expr> = terms.iter().copied().filter(|term| term.as_column().is_none()).collect();
+    // The order of one row does not matter.
+    let order_by = if terms.is_empty() { &[] } else { order_by };
+    let mut columns = Vec::new();
+    after_grouping(select, order_by).for_each(|expr| outside_aggregates(joins, expr, &computed, &mut columns));
+    if columns.is_empty() {
+        return;
+    }
+    let Some(known) = known_in_group(joins, &terms) else { return };
+    let Some(&column) = columns.iter().find(|&&column| !joins.knows(&known, column)) else { return };
+    findings.add("ungrouped_column", column.at, || {
+        let name = subject.column_name(column);
+        let clause = if terms.is_empty() { format!("Add GROUP BY {name}") } else { format!("Add {name} to GROUP BY") };
+        (
+            format!("{name} is neither grouped nor aggregated, so its value comes from an arbitrary row of the group"),
+            format!("{clause}, or aggregate it, as in max({name})."),
+        )
+    });
+}
+
+fn grouped<'a>(select: &'a Select, own: &'a Expr) -> &'a Expr {
+    match term(select, own) {
+        Expr::Alias(output) => {
+            select.items.iter().find(|item| item.output == *output).map_or(own, |item| item.expr.bare())
+        }
+        other => other,
+    }
+}
+
+/// Of a source with no declared key, any column that is grouped by may be one.
+fn known_in_group(joins: &Joins<'_, '_>, terms: &[&Expr]) -> Option<Known> {
+    let mut sources = 0;
+    loop {
+        let known = joins.given(sources, terms.iter().filter_map(|term| term.as_column()))?;
+        let keyless = joins.each(!known.sources).find(|source| {
+            let count = joins.subject.bound.source(source.id).columns.len();
+            joins.subject.spend(count)
+                && joins.subject.shape(source.id).is_some_and(|shape| shape.keys.is_empty())
+                && (0..count).any(|column| joins.knows(&known, column_of(source.id, column)))
+        });
+        match keyless {
+            Some(source) => sources |= joins.bit(source.id),
+            None => return Some(known),
+        }
+    }
+}
+
+fn outside_aggregates(joins: &Joins<'_, '_>, expr: &Expr, grouped: &[&Expr], columns: &mut Vec<ColumnRef>) {
+    match expr {
+        Expr::Column(column) => columns.push(*column),
+        Expr::Call(call) if call.aggregate || call.name() == "any_value" => {}
+        _ if !joins.subject.spend(grouped.len()) || grouped.contains(&expr) => {}
+        _ => expr.children(&mut |child| {
+            if let Child::Expr(inner) = child {
+                outside_aggregates(joins, inner, grouped, columns);
+            }
+        }),
+    }
+}
+
+/// Beside exactly one MIN or MAX, SQLite takes the other columns from the row that holds it.
+fn has_one_extreme(select: &Select, order_by: &[Order]) -> bool {
+    let mut extremes: Vec<Expr> = Vec::new();
+    for expr in after_grouping(select, order_by) {
+        expr.any(&mut |inner| {
+            let is_new =
+                matches!(inner, Expr::Call(call) if call.aggregate) && is_extreme(inner) && !extremes.contains(inner);
+            if is_new && extremes.len() < 2 {
+                extremes.push(inner.clone());
+            }
+            false
+        });
+    }
+    extremes.len() == 1
+}

@@ -1,0 +1,80 @@
+//! MySQL's EXPLAIN runs any derived table that it expects one row of, and any subquery that it takes for a constant.
+//! These changes stop that, and change the result, so the tree is then fit for EXPLAIN only.
+
+use super::tree::{
+    Body, Call, ChildMut, Expr, Item, Operator, Query, Relation, Select, SetOperator, SourceKind, SubqueryKind,
+};
+
+/// Gives each CTE and derived table that MySQL cannot merge a second arm, so that it expects two rows or more.
+pub fn pad_tables(query: &mut Query) {
+    each_query(ChildMut::Query(query), &mut |query| {
+        query.with.iter_mut().flat_map(|with| &mut with.ctes).for_each(|cte| pad(&mut cte.query));
+        pad_body(&mut query.body);
+    });
+}
+
+/// Makes each subquery in an expression look as if its value could change, which also keeps indexes from serving it.
+pub fn unfix_subqueries(child: ChildMut<'_>) {
+    let expr = match child {
+        ChildMut::Query(query) => return query.children_mut(&mut unfix_subqueries),
+        ChildMut::Expr(expr) => expr,
+    };
+    expr.children_mut(&mut unfix_subqueries);
+    if matches!(expr, Expr::Subquery(SubqueryKind::Scalar, query) if width(query) == 1) {
+        let always =
+            Expr::binary(Expr::Call(Box::new(Call::builtin("rand", []))), Operator::symbol("<"), Expr::number(2));
+        *expr = Expr::Call(Box::new(Call::builtin("if", [always, expr.take(), Expr::NULL])));
+    }
+}
+
+fn each_query(child: ChildMut<'_>, visit: &mut dyn FnMut(&mut Query)) {
+    match child {
+        ChildMut::Expr(expr) => expr.children_mut(&mut |child| each_query(child, visit)),
+        ChildMut::Query(query) => {
+            query.children_mut(&mut |child| each_query(child, visit));
+            visit(query);
+        }
+    }
+}
+
+fn pad_body(body: &mut Body) {
+    match body {
+        Body::Select(select) => select.from.iter_mut().for_each(pad_relation),
+        Body::Set(first, rest) => rest.iter_mut().map(|(_, arm)| arm).chain([&mut **first]).for_each(pad_body),
+        Body::Values(_) | Body::Nested(_) => {}
+    }
+}
+
+fn pad_relation(relation: &mut Relation) {
+    match relation {
+        Relation::Group(inner, _) => pad_relation(inner),
+        Relation::Join(join) => [&mut join.left, &mut join.right].into_iter().for_each(pad_relation),
+        Relation::Source(source) => {
+            if let SourceKind::Derived { query, lateral: false } = &mut source.kind {
+                pad(query);
+            }
+        }
+    }
+}
+
+fn pad(query: &mut Query) {
+    if !query.as_select().is_some_and(|select| !query.limit.is_absent() || !is_mergeable(select)) {
+        return;
+    }
+    let nulls = Select { items: vec![Item::of(Expr::NULL); width(query)], ..Select::default() };
+    let arm = || (SetOperator { word: "UNION", all: true }, Body::Select(Box::new(nulls.clone())));
+    let own = std::mem::replace(query, Query::of(Body::Values(Vec::new())));
+    query.body = Body::Set(Box::new(Body::Nested(Box::new(own))), vec![arm(), arm()]);
+}
+
+fn is_mergeable(select: &Select) -> bool {
+    let needs_table = |item: &Item| {
+        item.expr.has_subquery()
+            || item.expr.any(&mut |expr| matches!(expr, Expr::Call(call) if call.aggregate || call.over.is_some()))
+    };
+    !select.distinct && select.group_by.is_empty() && select.having.is_none() && !select.items.iter().any(needs_table)
+}
+
+fn width(query: &Query) -> usize {
+    if let Body::Select(select) = query.body.first() { select.items.len() } else { 0 }
+}
