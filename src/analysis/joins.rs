@@ -3,7 +3,8 @@
 use foldhash::HashSet;
 
 use super::nulls::rejected;
-use super::subject::Subject;
+use super::subject::{Subject, columns_in};
+use crate::catalog::TypeKind;
 use crate::guard::tree::{At, Child, ColumnRef, Expr, Join, JoinKind, Relation, Select, Source, SourceId};
 
 /// Some of a SELECT's sources, one bit each.
@@ -137,12 +138,7 @@ impl<'s, 'a> Joins<'s, 'a> {
             if other.as_column().is_some_and(|other| self.subject.column(other).is_extreme) {
                 self.picked |= self.bit(column.source);
             }
-            let mut given = Vec::new();
-            other.any(&mut |expr| {
-                given.extend(if let Expr::Column(column) = expr { Some(*column) } else { None });
-                false
-            });
-            self.rules.push(Rule { given, column });
+            self.rules.push(Rule { given: columns_in(other), column });
         }
     }
 
@@ -273,7 +269,7 @@ fn picks_extremes(select: &Select) -> bool {
 
 fn without_cast(expr: &Expr) -> &Expr {
     match expr.bare() {
-        Expr::Cast(cast) if !matches!(cast.target.kind, crate::catalog::TypeKind::Date) => without_cast(&cast.operand),
+        Expr::Cast(cast) if !matches!(cast.target.kind, TypeKind::Date) => without_cast(&cast.operand),
         Expr::Collate(inner, _) => without_cast(inner),
         other => other,
     }

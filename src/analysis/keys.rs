@@ -4,7 +4,7 @@ use super::subject::Subject;
 use crate::catalog::{Index, IndexKey, TableId};
 use crate::grant::Grant;
 use crate::guard::spelt;
-use crate::guard::tree::ColumnRef;
+use crate::guard::tree::{ColumnRef, Stored};
 
 /// A table, and a position in its columns.
 pub type Place = (TableId, usize);
@@ -46,7 +46,10 @@ fn indexed_columns(grant: &Grant, table: TableId) -> Vec<usize> {
 impl Subject<'_> {
     /// The table's column that this one shows unchanged, through any CTEs and derived tables.
     pub fn place(&self, column: ColumnRef) -> Option<Place> {
-        self.bound.table_column(self.column(column).base?)
+        let base = self.column(column).base?;
+        self.bound
+            .table_column(base)
+            .filter(|_| matches!(self.bound.column(base).stored, Stored::Table { mask: None, .. }))
     }
 
     /// What the column refers to by foreign keys.

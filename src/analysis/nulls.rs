@@ -2,7 +2,7 @@
 
 use foldhash::HashSet;
 
-use crate::guard::tree::{ColumnRef, Expr};
+use crate::guard::tree::{ColumnRef, Expr, SubqueryKind};
 
 /// These give NULL for any NULL argument.
 #[rustfmt::skip]
@@ -59,7 +59,7 @@ pub fn spreads(expr: &Expr, columns: &mut Vec<ColumnRef>) {
         Expr::Column(column) => columns.push(*column),
         Expr::Binary(left, operator, right) if STRICT_OPERATORS.contains(&operator.text()) => {
             // `NULL = ALL (nothing)` is true.
-            if !matches!(&**right, Expr::Quantified(..) | Expr::Subquery(crate::guard::tree::SubqueryKind::All, _)) {
+            if !matches!(&**right, Expr::Quantified(..) | Expr::Subquery(SubqueryKind::All, _)) {
                 spreads(left, columns);
                 spreads(right, columns);
             }

@@ -52,15 +52,24 @@ impl<'j, 's, 'a> Repeats<'j, 's, 'a> {
 fn by_join(joins: &Joins<'_, '_>, sources: Sources, groups: &[ColumnRef]) -> Option<Repeat> {
     let subject = joins.subject;
     let known = joins.given(sources, groups.iter().copied())?;
-    let keys = |column: ColumnRef| subject.shape(column.source).map_or([].as_slice(), |shape| &shape.keys);
+    let has_keys = |column: ColumnRef| subject.shape(column.source).is_some_and(|shape| !shape.keys.is_empty());
     let (link, _) = joins.pairs().find(|&(many, one)| {
-        let is_key = keys(one).iter().any(|key| key.contains(&one.column));
+        let is_key = subject.shape(one.source).is_some_and(|shape| shape.is_in_key(one.column));
         joins.bit(many.source) & known.sources == 0
             && joins.bit(one.source) & known.sources != 0
             && !subject.refers_to(one, many)
-            && (subject.is_foreign_key(many) || (is_key && !keys(many).is_empty()))
+            && !may_be_natural_key(joins, many)
+            && (subject.is_foreign_key(many) || (is_key && has_keys(many)))
     })?;
     Some(Repeat { of: joins.each(sources).next()?.id, by: link.source, link })
+}
+
+/// A table that is joined on several columns, none in its declared keys, is likely to be unique on them.
+fn may_be_natural_key(joins: &Joins<'_, '_>, link: ColumnRef) -> bool {
+    let subject = joins.subject;
+    let joined = || joins.pairs().map(|pair| pair.0).filter(|own| own.source == link.source);
+    let is_in_key = |own: ColumnRef| subject.shape(own.source).is_some_and(|shape| shape.is_in_key(own.column));
+    !subject.spend(joins.equalities.len()) || (joined().any(|own| own != link) && !joined().any(is_in_key))
 }
 
 /// Collects the columns that give an expression its size, and not those that only choose among its branches.

@@ -9,7 +9,7 @@ use super::nulls::spreads;
 use super::repeats::{Repeat, Repeats, measures};
 use super::subject::{Subject, aggregates, has_windows, term};
 use crate::catalog::TableId;
-use crate::guard::tree::{Body, ColumnRef, Expr, Literal, Origin, Query, Select, SourceId, Stored};
+use crate::guard::tree::{Body, ColumnRef, Expr, Literal, Origin, Query, Select, SourceColumn, SourceId, Stored};
 use crate::mask::Mask;
 
 const MOST_KEYS: usize = 8;
@@ -24,7 +24,7 @@ pub struct Shape {
 /// The default claims nothing.
 #[derive(Debug, Clone, Copy, Default)]
 pub struct ColumnShape {
-    /// The table's column that it shows unchanged.
+    /// The table's column that it shows unchanged, but for a mask.
     pub base: Option<ColumnRef>,
     pub integer: Option<Integer>,
     /// The schema or an outer join lets it be NULL, and no condition stops that.
@@ -34,6 +34,12 @@ pub struct ColumnShape {
     pub repeat: Option<Repeat>,
     /// It is a MIN or a MAX.
     pub is_extreme: bool,
+}
+
+impl Shape {
+    pub fn is_in_key(&self, column: usize) -> bool {
+        self.keys.iter().any(|key| key.contains(&column))
+    }
 }
 
 pub fn of_source(subject: &Subject<'_>, id: SourceId) -> Shape {
@@ -52,13 +58,13 @@ fn of_table(subject: &Subject<'_>, id: SourceId, table: TableId) -> Shape {
         .filter(|(_, index)| index.is_none_or(|index| index.unique && !index.primary));
     let mut keys: Vec<Vec<usize>> = unique.filter_map(|(key, _)| key.iter().map(in_source).collect()).collect();
     let has_plain_key = stored.primary_key.iter().all(|position| in_source(position).is_some());
-    let shape = |(place, column): (usize, &crate::guard::tree::SourceColumn)| match column.stored {
+    let shape = |(place, column): (usize, &SourceColumn)| match column.stored {
         Stored::Table { position, mask } => {
             let own = &stored.columns[position];
             // SQLite lets a primary key be NULL, and nobody means that. A view's columns all claim that they can be.
             let is_declared = stored.definition.is_none() && !(has_plain_key && stored.primary_key.contains(&position));
             ColumnShape {
-                base: mask.is_none().then(|| column_of(id, place)),
+                base: Some(column_of(id, place)),
                 integer: match mask {
                     None => Integer::of_type(own.kind, &own.type_name),
                     Some(mask) => (mask == Mask::Year).then_some(Integer::Small),

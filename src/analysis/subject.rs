@@ -7,7 +7,9 @@ use super::shape::{self, ColumnShape, Shape};
 use crate::dialect::Dialect;
 use crate::grant::Grant;
 use crate::guard::spelt;
-use crate::guard::tree::{Body, Bound, Child, ColumnRef, Expr, Origin, Query, Select, Source, SourceId, SourceKind};
+use crate::guard::tree::{
+    Body, Bound, Child, ColumnRef, Expr, Literal, Origin, Query, Select, Source, SourceId, SourceKind,
+};
 use crate::refusal::excerpt;
 
 /// Reasoning about keys is not linear by itself. Past this many steps it stops, and what rests on it is not reported.
@@ -155,20 +157,33 @@ impl<'a> Subject<'a> {
         }
     }
 
-    /// A column or a call on one, and `…` for the rest.
+    /// Enough of an expression to find it by.
     pub fn sketch(&self, expr: &Expr) -> String {
-        match expr.bare() {
+        self.sketch_to(expr, 3)
+    }
+
+    fn sketch_to(&self, expr: &Expr, depth: usize) -> String {
+        let inner = |expr| self.sketch_to(expr, depth - 1);
+        match expr {
             Expr::Column(column) => self.column_name(*column),
-            Expr::Call(call) if call.has_words("*") => format!("{}(*)", excerpt(call.name())),
+            Expr::Literal(Literal::Number(digits)) => excerpt(digits),
+            _ if depth == 0 => "…".to_owned(),
+            Expr::Nested(nested) => format!("({})", self.sketch_to(nested.bare(), depth)),
+            Expr::Binary(left, operator, right) => {
+                format!("{} {} {}", inner(left), excerpt(operator.text()), inner(right))
+            }
+            Expr::Subquery(..) => "(SELECT …)".to_owned(),
+            Expr::Case(_) => "CASE … END".to_owned(),
             Expr::Call(call) => {
-                let arguments: Vec<_> = call.arguments().take(2).map(Expr::as_column).collect();
-                let inside = match arguments[..] {
-                    [Some(column)] if !call.has_words("DISTINCT") => self.column_name(column),
+                let inside = match call.arguments().take(2).collect::<Vec<_>>()[..] {
+                    [] if call.has_words("*") => "*".to_owned(),
+                    [only] if call.has_words("DISTINCT") => format!("DISTINCT {}", inner(only)),
+                    [only] => inner(only),
                     _ => "…".to_owned(),
                 };
                 format!("{}({inside})", excerpt(call.name()))
             }
-            other => other.as_count().map_or_else(|| "…".to_owned(), |number| number.to_string()),
+            _ => "…".to_owned(),
         }
     }
 
@@ -185,6 +200,16 @@ pub fn first_column(expr: &Expr) -> Option<ColumnRef> {
         found.is_some()
     });
     found
+}
+
+/// Subqueries aside.
+pub fn columns_in(expr: &Expr) -> Vec<ColumnRef> {
+    let mut columns = Vec::new();
+    expr.any(&mut |inner| {
+        columns.extend(if let Expr::Column(column) = inner { Some(*column) } else { None });
+        false
+    });
+    columns
 }
 
 /// Whether the SELECT folds its rows into groups.

@@ -2,7 +2,8 @@
 //! These changes stop that, and change the result, so the tree is then fit for EXPLAIN only.
 
 use super::tree::{
-    Body, Call, ChildMut, Expr, Item, Operator, Query, Relation, Select, SetOperator, SourceKind, SubqueryKind,
+    Body, Call, Child, ChildMut, Expr, Item, Operator, Query, Relation, Select, SetOperator, SourceId, SourceKind,
+    SubqueryKind,
 };
 
 /// Gives each CTE and derived table that MySQL cannot merge a second arm, so that it expects two rows or more.
@@ -13,18 +14,52 @@ pub fn pad_tables(query: &mut Query) {
     });
 }
 
-/// Makes each subquery in an expression look as if its value could change, which also keeps indexes from serving it.
+/// Makes each constant subquery in an expression look as if its value could change, which also keeps indexes from serving it.
 pub fn unfix_subqueries(child: ChildMut<'_>) {
     let expr = match child {
         ChildMut::Query(query) => return query.children_mut(&mut unfix_subqueries),
         ChildMut::Expr(expr) => expr,
     };
     expr.children_mut(&mut unfix_subqueries);
-    if matches!(expr, Expr::Subquery(SubqueryKind::Scalar, query) if width(query) == 1) {
+    if holds_constant_subquery(expr) {
         let always =
             Expr::binary(Expr::Call(Box::new(Call::builtin("rand", []))), Operator::symbol("<"), Expr::number(2));
         *expr = Expr::Call(Box::new(Call::builtin("if", [always, expr.take(), Expr::NULL])));
     }
+}
+
+/// Whether this is the smallest expression around such a subquery that has one value.
+fn holds_constant_subquery(expr: &Expr) -> bool {
+    let is_no_value = |side: &Expr| match side.bare() {
+        Expr::Subquery(SubqueryKind::Any | SubqueryKind::All, query) => is_uncorrelated(query),
+        Expr::Subquery(SubqueryKind::Scalar, query) => width(query) != 1 && is_uncorrelated(query),
+        _ => false,
+    };
+    match expr {
+        Expr::Subquery(SubqueryKind::Scalar, query) => width(query) == 1 && is_uncorrelated(query),
+        Expr::Subquery(SubqueryKind::Exists, query) => is_uncorrelated(query),
+        Expr::InQuery { operand, query, negated: _ } => {
+            !operand.any(&mut |inner| matches!(inner, Expr::Column(_))) && is_uncorrelated(query)
+        }
+        Expr::Binary(left, _, right) => is_no_value(left) || is_no_value(right),
+        _ => false,
+    }
+}
+
+/// Sources are numbered as they are bound, so those of outer queries have lower numbers than any inside.
+fn is_uncorrelated(query: &Query) -> bool {
+    let (mut own, mut named) = (SourceId::UNBOUND, SourceId::UNBOUND);
+    Child::Query(query).walk(&mut |child| match child {
+        Child::Expr(Expr::Column(column)) => named = named.min(column.source),
+        Child::Query(inner) => {
+            let selects =
+                inner.body.arms().filter_map(|arm| if let Body::Select(select) = arm { Some(select) } else { None });
+            let sources = selects.flat_map(|select| &select.from).flat_map(Relation::sources);
+            own = sources.fold(own, |own, source| own.min(source.id));
+        }
+        Child::Expr(_) => {}
+    });
+    own <= named
 }
 
 fn each_query(child: ChildMut<'_>, visit: &mut dyn FnMut(&mut Query)) {

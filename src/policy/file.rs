@@ -76,6 +76,8 @@ pub struct LimitsSection {
     rows_per_hour: Option<NonZeroU32>,
     /// How many calls of one principal run at once. More wait their turn.
     max_concurrent: Option<NonZeroU32>,
+    /// Refuse a query that the planner expects to examine more rows than this before LIMIT stops it.
+    max_scan_rows: Option<NonZeroU64>,
     /// A redis:// or rediss:// URL, through which replicas share their budgets. Not for a role.
     pub shared: Option<Template>,
 }
@@ -91,7 +93,7 @@ impl LimitsSection {
             requests_per_minute: self.requests_per_minute.map_or(base.requests_per_minute, NonZeroU32::get),
             rows_per_hour: self.rows_per_hour.map_or(base.rows_per_hour, NonZeroU32::get),
             max_concurrent: size(self.max_concurrent, base.max_concurrent),
-            max_scan_rows: base.max_scan_rows,
+            max_scan_rows: self.max_scan_rows.map(NonZeroU64::get).or(base.max_scan_rows),
         }
     }
 }

@@ -1,6 +1,8 @@
 //! All integration tests, in one binary so that they link once. Those that need a database server are ignored
 //! unless `scripts/test` runs them.
 
+mod analysis;
+
 mod audit;
 
 mod cli;

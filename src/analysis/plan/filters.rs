@@ -50,9 +50,8 @@ pub fn of(joins: &Joins<'_, '_>) -> Vec<(SourceId, Filter)> {
     for condition in &joins.conditions {
         for (operand, test, obstacle) in readings(joins, condition.expr) {
             let Some(column) = first_column(operand) else { continue };
-            let Some((base, (table, position))) = subject.column(column).base.zip(subject.place(column)) else {
-                continue;
-            };
+            let Some(base) = subject.column(column).base else { continue };
+            let Some((table, position)) = subject.bound.table_column(base) else { continue };
             if joins.bit(column.source) & condition.filters == 0 {
                 continue;
             }

@@ -6,7 +6,8 @@ use foldhash::HashSet;
 
 use super::filters::{self, Filter, Test};
 use crate::analysis::joins::{Joins, is_extreme};
-use crate::analysis::subject::{Subject, aggregates, first_column, has_windows};
+use crate::analysis::keys::Place;
+use crate::analysis::subject::{Subject, aggregates, columns_in, first_column, has_windows};
 use crate::catalog::{TableId, TableKind, TypeKind};
 use crate::grant::Grant;
 use crate::guard::tree::{At, Body, Child, Expr, Origin, Query, Select, SourceId, SubqueryKind};
@@ -19,6 +20,7 @@ pub struct Outline {
     pub grant: Arc<Grant>,
     /// By `SourceId`.
     uses: Vec<Use>,
+    first_view: Option<SourceId>,
 }
 
 /// One source, and the SELECT that it stands in.
@@ -34,14 +36,16 @@ pub struct Use {
     pub is_existence: bool,
     /// How many terms the SELECT groups by, where it aggregates.
     pub groups: Option<usize>,
-    /// The position of the column that the SELECT takes only the MIN or the MAX of.
-    pub extreme: Option<usize>,
+    /// The column that the SELECT takes the MIN or the MAX of.
+    pub extreme: Option<Place>,
 }
 
 impl Outline {
     pub fn new(query: Arc<ApprovedQuery>, grant: Arc<Grant>) -> Self {
         let uses = query.bound().map(|bound| bound.with_stack(|| uses(&Subject::new(bound, &grant))));
-        Self { uses: uses.unwrap_or_default(), query, grant }
+        let outline = Self { uses: uses.unwrap_or_default(), query, grant, first_view: None };
+        let first_view = outline.sources().find(|&source| outline.is_view(source));
+        Self { first_view, ..outline }
     }
 
     /// Whether the role may read all that lies behind the query, and so may see its plan and estimates.
@@ -66,6 +70,16 @@ impl Outline {
     /// The source behind an alias in a plan, also where it has a suffix, as a partition's or a sheltered table's has.
     pub fn source(&self, alias: &str) -> Option<SourceId> {
         self.query.source_of_alias(alias).or_else(|| self.query.source_of_alias(alias.rsplit_once('_')?.0))
+    }
+
+    /// As [`Self::source`], in a SELECT that views may be merged into. The plan names their tables by the view's own
+    /// aliases, and those are taken for the query's first view.
+    pub fn source_or_view(&self, alias: &str) -> Option<SourceId> {
+        self.source(alias).or(self.first_view.filter(|_| !alias.starts_with(['_', '<', '('])))
+    }
+
+    pub fn is_view(&self, source: SourceId) -> bool {
+        self.table(source).is_some_and(|table| self.grant.catalog().table(table).kind == TableKind::View)
     }
 
     pub fn table(&self, source: SourceId) -> Option<TableId> {
@@ -171,25 +185,29 @@ impl<'a> Demand<'a> {
         let groups = aggregates(select).then_some(select.group_by.len());
         let streams = groups.is_none() && !select.distinct && select.distinct_on.is_empty() && !has_windows(select);
         let (wanted, wanted_outside) = (self.own.filter(|_| streams), self.outside.filter(|_| streams));
-        let mut extreme = None;
-        for item in &select.items {
-            item.expr.any(&mut |expr| {
-                extreme = extreme.or_else(|| subject.place(first_column(expr).filter(|_| is_extreme(expr))?));
-                false
-            });
-        }
+        let extreme = extreme_column(subject, select);
+        // A condition on what a subquery computes may turn away any number of its rows.
+        let tested = select.condition.iter().flat_map(columns_in);
+        let sifted: HashSet<_> =
+            tested.filter(|&column| subject.column(column).base.is_none()).map(|column| column.source).collect();
         for source in select.from.iter().flat_map(|relation| relation.sources()) {
             let own = &mut uses[source.id.0];
             let (filters, is_existence) = (std::mem::take(&mut own.filters), self.is_existence && streams);
-            let extreme = extreme.map(|(_, position)| position);
             *own = Use { at: source.at, filters, wanted, wanted_outside, is_existence, groups, extreme };
-            let outside = wanted_outside.filter(|_| !subject.is_shared(source.id));
-            pending.extend(subject.query_of(source.id).map(|query| Self {
-                query,
-                own: None,
-                outside,
-                is_existence: false,
-            }));
+            let outside = wanted_outside.filter(|_| !subject.is_shared(source.id) && !sifted.contains(&source.id));
+            let demand = |query| Self { query, own: None, outside, is_existence: false };
+            pending.extend(subject.query_of(source.id).map(demand));
         }
     }
+}
+
+fn extreme_column(subject: &Subject<'_>, select: &Select) -> Option<Place> {
+    let mut found = None;
+    select.items.iter().any(|item| {
+        item.expr.any(&mut |expr| {
+            found = is_extreme(expr).then(|| subject.place(first_column(expr)?)).flatten();
+            found.is_some()
+        })
+    });
+    found
 }

@@ -3,6 +3,7 @@
 use super::join_off_key::key_condition;
 use crate::analysis::finding::Findings;
 use crate::analysis::joins::{Islands, Joins, Sources};
+use crate::catalog::TableId;
 use crate::guard::tree::{Body, Expr, JoinKind, Origin, Select, Source};
 
 pub fn check(joins: &Joins<'_, '_>, select: &Select, findings: &mut Findings<'_>) {
@@ -16,11 +17,14 @@ pub fn check(joins: &Joins<'_, '_>, select: &Select, findings: &mut Findings<'_>
         islands.iter().filter(|island| joins.each(island & !single.sources).any(|source| holds_data(joins, source)));
     let (Some(first), Some(second)) = (large.next(), large.next()) else { return };
     let (Some(left), Some(right)) = (joins.each(first).next(), joins.each(second).next()) else { return };
+    if looked_up(joins, left).is_some_and(|table| looked_up(joins, right) == Some(table)) {
+        return;
+    }
     findings.add("cross_join", right.at, || {
         let mut pairs = joins.each(first).flat_map(|left| joins.each(second).map(move |right| (left.id, right.id)));
         let condition = pairs.find_map(|(left, right)| key_condition(subject, left, right));
         let (left, right) = (subject.source_title(left.id), subject.source_title(right.id));
-        let condition = condition.unwrap_or_else(|| "that links them (find_joins gives one)".to_owned());
+        let condition = condition.unwrap_or_else(|| "that links them".to_owned());
         (
             format!("no condition links {right} to {left}, so every row of one is paired with every row of the other"),
             format!("Add the condition {condition}. If all pairs are meant, write CROSS JOIN."),
@@ -51,6 +55,25 @@ fn islands(joins: &Joins<'_, '_>, select: &Select) -> Islands {
         }
     }
     islands
+}
+
+/// The table in which this source looks for a value. Two lookups in one table are put side by side to compare them.
+fn looked_up(joins: &Joins<'_, '_>, source: &Source) -> Option<TableId> {
+    let subject = joins.subject;
+    if let Origin::Table(table) = subject.bound.source(source.id).origin {
+        let is_lookup = |expr: &Expr| is_equality(expr) && joins.mentioned(expr) == joins.bit(source.id);
+        return joins.conditions.iter().any(|condition| is_lookup(condition.expr)).then_some(table);
+    }
+    let select = subject.query_of(source.id)?.as_select()?;
+    let is_lookup = select.condition.as_ref()?.conjuncts().into_iter().any(is_equality);
+    match subject.bound.source(select.from.first()?.sources().first()?.id).origin {
+        Origin::Table(table) if is_lookup => Some(table),
+        _ => None,
+    }
+}
+
+fn is_equality(condition: &Expr) -> bool {
+    matches!(condition, Expr::Binary(left, operator, right) if operator.text() == "=" && left.as_column().and(right.as_column()).is_none())
 }
 
 /// Series and lists of constants are there to be paired with everything.

@@ -5,7 +5,7 @@ use crate::analysis::finding::Findings;
 use crate::analysis::joins::{Joins, Known, column_of, is_extreme};
 use crate::analysis::subject::term;
 use crate::dialect::Dialect;
-use crate::guard::tree::{Child, ColumnRef, Expr, Order, Select};
+use crate::guard::tree::{Child, ColumnRef, Expr, Order, Select, SourceId};
 
 pub fn check(joins: &Joins<'_, '_>, select: &Select, order_by: &[Order], findings: &mut Findings<'_>) {
     let subject = joins.subject;
@@ -14,7 +14,7 @@ pub fn check(joins: &Joins<'_, '_>, select: &Select, order_by: &[Order], finding
     {
         return;
     }
-    let terms: Vec<&Expr> = select.group_by.iter().map(|own| grouped(select, own)).collect();
+    let terms: Vec<&Expr> = select.group_by.iter().flat_map(rolled_up).map(|own| grouped(select, own)).collect();
     let computed: Vec<&Expr> = terms.iter().copied().filter(|term| term.as_column().is_none()).collect();
     // The order of one row does not matter.
     let order_by = if terms.is_empty() { &[] } else { order_by };
@@ -35,6 +35,16 @@ pub fn check(joins: &Joins<'_, '_>, select: &Select, order_by: &[Order], finding
     });
 }
 
+fn rolled_up(term: &Expr) -> Vec<&Expr> {
+    match term {
+        Expr::Grouping(_, terms) => terms.iter().flat_map(rolled_up).collect(),
+        Expr::Call(call) if ["rollup", "cube"].iter().any(|name| call.name().eq_ignore_ascii_case(name)) => {
+            call.arguments().collect()
+        }
+        other => vec![other],
+    }
+}
+
 fn grouped<'a>(select: &'a Select, own: &'a Expr) -> &'a Expr {
     match term(select, own) {
         Expr::Alias(output) => {
@@ -44,22 +54,33 @@ fn grouped<'a>(select: &'a Select, own: &'a Expr) -> &'a Expr {
     }
 }
 
-/// Of a source with no declared key, any column that is grouped by may be one.
 fn known_in_group(joins: &Joins<'_, '_>, terms: &[&Expr]) -> Option<Known> {
     let mut sources = 0;
     loop {
         let known = joins.given(sources, terms.iter().filter_map(|term| term.as_column()))?;
-        let keyless = joins.each(!known.sources).find(|source| {
-            let count = joins.subject.bound.source(source.id).columns.len();
-            joins.subject.spend(count)
-                && joins.subject.shape(source.id).is_some_and(|shape| shape.keys.is_empty())
-                && (0..count).any(|column| joins.knows(&known, column_of(source.id, column)))
-        });
-        match keyless {
+        match joins.each(!known.sources).find(|source| may_know_key(joins, &known, source.id)) {
             Some(source) => sources |= joins.bit(source.id),
             None => return Some(known),
         }
     }
+}
+
+/// Keys are not always declared. Any column of a source with none may be one, and so may either side of a join that
+/// no key explains.
+fn may_know_key(joins: &Joins<'_, '_>, known: &Known, source: SourceId) -> bool {
+    let subject = joins.subject;
+    let count = subject.bound.source(source).columns.len();
+    if !subject.spend(count + joins.equalities.len()) || subject.shape(source).is_none_or(|shape| shape.keys.is_empty())
+    {
+        return (0..count).any(|column| joins.knows(known, column_of(source, column)));
+    }
+    let is_explained = |column: ColumnRef| {
+        subject.is_foreign_key(column)
+            || subject.shape(column.source).is_some_and(|shape| shape.is_in_key(column.column))
+    };
+    joins.pairs().any(|(own, other)| {
+        own.source == source && joins.knows(known, own) && !is_explained(own) && !is_explained(other)
+    })
 }
 
 fn outside_aggregates(joins: &Joins<'_, '_>, expr: &Expr, grouped: &[&Expr], columns: &mut Vec<ColumnRef>) {

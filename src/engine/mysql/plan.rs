@@ -30,9 +30,14 @@ impl Job<Session> for ReadPlan<'_> {
         }
         let (inert, exact) = (query.sql_for_plan(ForPlan::Inert)?, query.sql_for_plan(ForPlan::InertTables)?);
         let plan = self.explain(session, &inert).await?;
-        let subqueries = plan.children.iter().filter(|step| step.operation == Operation::Subquery);
-        let is_cheap = subqueries.map(|step| cost::total(&cost::reads(step))).all(|rows| rows <= CHEAP_SUBQUERY_ROWS);
-        if is_cheap && inert != exact { self.explain(session, &exact).await } else { Ok(plan) }
+        if inert != exact && has_cheap_subqueries(&plan) { self.explain(session, &exact).await } else { Ok(plan) }
+    }
+}
+
+fn has_cheap_subqueries(step: &Step) -> bool {
+    match step.operation {
+        Operation::Subquery => cost::total(&cost::reads(step)) <= CHEAP_SUBQUERY_ROWS,
+        _ => step.children.iter().all(has_cheap_subqueries),
     }
 }
 
@@ -127,8 +132,10 @@ fn assemble(selects: impl Iterator<Item = Vec<Line>>, outline: &Outline, is_mari
 }
 
 fn table(line: &Line, is_inner: bool, outline: &Outline, is_mariadb: bool) -> Step {
-    let source = outline.source(&line.table);
-    let table = source.and_then(|source| outline.table(source));
+    let own = outline.source(&line.table);
+    let is_merged = matches!(line.select_type.as_str(), "SIMPLE" | "PRIMARY");
+    let source = if is_merged { outline.source_or_view(&line.table) } else { own };
+    let table = own.and_then(|source| outline.table(source));
     let stored = table.map(|table| outline.grant.catalog().table(table));
     let is_made = line.table.starts_with('<');
     let operation = match line.access.as_str() {
@@ -146,12 +153,12 @@ fn table(line: &Line, is_inner: bool, outline: &Outline, is_mariadb: bool) -> St
         keys.filter_map(|key| if let IndexKey::Column(position) = key { Some(*position) } else { None }).collect();
     let kept = source.map_or(1.0, |source| outline.kept(source, &served));
     let is_matched =
-        is_inner && operation != Operation::Search && source.is_some_and(|source| outline.usage(source).is_joined());
+        is_inner && operation != Operation::Search && own.map_or(!is_made, |source| outline.usage(source).is_joined());
     let rows = if is_matched { kept } else { examined * kept.min(line.filtered.max(f64::MIN_POSITIVE)) };
     let index = Some(line.key.clone()).filter(|key| !key.is_empty() && !is_made);
     let step = Step { source, table, index, examined, rows, ..Step::new(operation) };
     let is_hashed = if is_mariadb { line.access.starts_with("hash") } else { line.extra.contains("hash join") };
-    if is_hashed && (is_matched || source.is_none()) {
+    if is_hashed && (is_matched || own.is_none()) {
         Step { rows: kept, ..Step::over(Operation::Hash, vec![step]) }
     } else {
         step

@@ -31,7 +31,8 @@ impl Line {
 pub fn read(lines: &[Line], outline: &Outline, sizes: Sizes<'_>) -> Result<Step, Refusal> {
     let mut below: HashMap<i64, Vec<&Line>> = HashMap::default();
     lines.iter().for_each(|line| below.entry(line.parent).or_default().push(line));
-    Reader { outline, sizes, below, made: HashMap::default(), aliases: OnceCell::new() }.select(0, false, 0)
+    Reader { outline, sizes, below, made: HashMap::default(), is_in_view: false, aliases: OnceCell::new() }
+        .select(0, false, 0)
 }
 
 struct Reader<'a> {
@@ -40,6 +41,8 @@ struct Reader<'a> {
     below: HashMap<i64, Vec<&'a Line>>,
     /// The rows of each subquery so far, by its name in the plan.
     made: HashMap<String, f64>,
+    /// Inside a view that is not merged into the query, which the query's LIMIT does not reach.
+    is_in_view: bool,
     /// The tables behind the aliases of views and row filters.
     aliases: OnceCell<HashMap<String, TableId>>,
 }
@@ -55,8 +58,12 @@ impl<'a> Reader<'a> {
             match word {
                 "SCAN" | "SEARCH" => loops.tables.push(self.table(word == "SEARCH", rest, !loops.tables.is_empty())),
                 "CO-ROUTINE" | "MATERIALIZE" => {
+                    let was_in_view = self.is_in_view;
+                    self.is_in_view |=
+                        self.outline.grant.catalog().find(None, rest.trim_start_matches("main.")).is_some();
                     let body = self.select(*id, is_read_whole || word == "MATERIALIZE", depth)?;
-                    self.made.insert(rest.to_owned(), body.given());
+                    self.is_in_view = was_in_view;
+                    self.made.insert(rest.trim_start_matches("main.").to_owned(), body.given());
                     loops.subqueries.push(Step::over(Operation::Subquery, vec![body]));
                 }
                 "COMPOUND" | "MERGE" | "MULTI-INDEX" => {
@@ -87,8 +94,9 @@ impl<'a> Reader<'a> {
         let is_virtual = name.contains(" VIRTUAL TABLE ");
         let name = name.split(" VIRTUAL TABLE ").next().unwrap_or(name);
         let name = name.trim_end_matches(" LEFT-JOIN").trim_end_matches(" EXISTS");
-        let source = self.outline.source(name);
-        let made = self.made_rows(name, source);
+        let own = self.outline.source(name);
+        let made = self.made_rows(name, own);
+        let source = if self.is_in_view { own } else { self.outline.source_or_view(name) };
         let table = source
             .and_then(|source| self.outline.table(source))
             .filter(|&table| self.stored(table).kind != TableKind::View);
@@ -104,7 +112,7 @@ impl<'a> Reader<'a> {
         if using.starts_with("AUTOMATIC") {
             return Step { rows: kept, ..Step::over(Operation::Hash, vec![step]) };
         }
-        if is_inner && !is_search && source.is_some_and(|source| self.outline.usage(source).is_joined()) {
+        if is_inner && !is_search && own.is_none_or(|source| self.outline.usage(source).is_joined()) {
             step.rows = kept;
         }
         step
@@ -125,11 +133,16 @@ impl<'a> Reader<'a> {
             None => Vec::from_iter(table.rowid_column),
         };
         let usage = step.source.map(|source| self.outline.usage(source));
-        let is_extreme =
-            is_search && terms.is_empty() && usage.is_none_or(|usage| usage.extreme.as_ref() == keys.first());
+        // SQLite calls it a search wherever there is a MIN or a MAX, with an index or without.
+        let is_first_key = |(owner, position): (TableId, usize)| {
+            keys.first().is_some_and(|&key| table.columns[key].name == self.stored(owner).columns[position].name)
+        };
+        let is_extreme = usage.is_none_or(|usage| usage.extreme.is_some_and(is_first_key) && usage.filters.is_empty());
+        // The filters on a view count its columns, and not the table's.
+        let usage = usage.filter(|_| !step.source.is_some_and(|source| self.outline.is_view(source)));
         let size = self.sizes.rows(table);
         (step.operation, step.examined) = match (is_search && !is_automatic, terms) {
-            (true, "") if is_extreme && usage.is_none_or(|usage| usage.filters.is_empty()) => (Operation::Search, 1.0),
+            (true, "") if is_extreme => (Operation::Search, 1.0),
             (false, _) | (true, "") => (if index.is_some() { Operation::IndexScan } else { Operation::Scan }, size),
             (true, terms) => (Operation::Search, self.sizes.found(table, index, &keys, terms, usage)),
         };
