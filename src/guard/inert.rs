@@ -28,18 +28,20 @@ pub fn unfix_subqueries(child: ChildMut<'_>) {
     }
 }
 
-/// Whether this is the smallest expression around such a subquery that has one value.
+/// Whether this is the smallest expression with one value around a subquery that MySQL does not turn into a join. Even
+/// a correlated one is a constant where a key fixes the outer row.
 fn holds_constant_subquery(expr: &Expr) -> bool {
+    let is_joinable = |query: &Query| query.as_select().is_some_and(is_mergeable);
     let is_no_value = |side: &Expr| match side.bare() {
-        Expr::Subquery(SubqueryKind::Any | SubqueryKind::All, query) => is_uncorrelated(query),
-        Expr::Subquery(SubqueryKind::Scalar, query) => width(query) != 1 && is_uncorrelated(query),
+        Expr::Subquery(SubqueryKind::Any | SubqueryKind::All, _) => true,
+        Expr::Subquery(SubqueryKind::Scalar, query) => width(query) != 1,
         _ => false,
     };
     match expr {
-        Expr::Subquery(SubqueryKind::Scalar, query) => width(query) == 1 && is_uncorrelated(query),
-        Expr::Subquery(SubqueryKind::Exists, query) => is_uncorrelated(query),
+        Expr::Subquery(SubqueryKind::Scalar, query) => width(query) == 1,
+        Expr::Subquery(SubqueryKind::Exists, query) => !is_joinable(query) || is_uncorrelated(query),
         Expr::InQuery { operand, query, negated: _ } => {
-            !operand.any(&mut |inner| matches!(inner, Expr::Column(_))) && is_uncorrelated(query)
+            !is_joinable(query) || !operand.any(&mut |inner| matches!(inner, Expr::Column(_)))
         }
         Expr::Binary(left, _, right) => is_no_value(left) || is_no_value(right),
         _ => false,

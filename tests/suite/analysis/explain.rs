@@ -73,6 +73,7 @@ fn nothing_runs(dialect: Dialect) {
         format!("SELECT * FROM kinds WHERE id > 1 + ({slow}) OR ';' = ''"),
         format!("SELECT * FROM kinds WHERE EXISTS ({slow} HAVING max(a.id + b.id + c.id) > 1)"),
         format!("SELECT * FROM kinds k WHERE k.id = 1 AND k.id = ({slow} WHERE a.id > k.id)"),
+        format!("SELECT * FROM kinds k WHERE k.id = 1 AND k.id IN ({slow} WHERE a.id > k.id)"),
         format!("SELECT * FROM kinds WHERE 1 IN ({slow})"),
         format!("SELECT * FROM kinds WHERE id > ALL ({slow})")
             .replace("ALL", if dialect == Dialect::Sqlite { "" } else { "ALL" }),
