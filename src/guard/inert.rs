@@ -22,9 +22,10 @@ pub fn unfix_subqueries(child: ChildMut<'_>) {
     };
     expr.children_mut(&mut unfix_subqueries);
     if holds_constant_subquery(expr) {
-        let always =
-            Expr::binary(Expr::Call(Box::new(Call::builtin("rand", []))), Operator::symbol("<"), Expr::number(2));
-        *expr = Expr::Call(Box::new(Call::builtin("if", [always, expr.take(), Expr::NULL])));
+        // Where keys fix every row, MySQL works out even this condition. It must not get as far as the subquery.
+        let never =
+            Expr::binary(Expr::Call(Box::new(Call::builtin("rand", []))), Operator::symbol(">"), Expr::number(2));
+        *expr = Expr::Call(Box::new(Call::builtin("if", [never, expr.take(), Expr::NULL])));
     }
 }
 

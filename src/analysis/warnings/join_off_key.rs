@@ -21,6 +21,14 @@ pub fn check(joins: &Joins<'_, '_>, findings: &mut Findings<'_>) {
         }
         let Some(((left_table, _), (right_table, _))) = subject.place(left).zip(subject.place(right)) else { continue };
         let Some(key) = linking_key(subject, left_table, right_table) else { continue };
+        // The key serves for another use of the table, so this is a second link that was never declared.
+        let is_key_used = |&(own, other): &(ColumnRef, ColumnRef)| {
+            [left.source, right.source].contains(&own.source)
+                && subject.place(own).zip(subject.place(other)) == Some(key[0])
+        };
+        if !subject.spend(joins.equalities.len()) || joins.pairs().any(|pair| is_key_used(&pair)) {
+            continue;
+        }
         findings.add("join_off_key", left.at, || {
             let catalog = subject.grant.catalog();
             let name = |place| place_name(subject.grant, place);

@@ -80,6 +80,7 @@ WITH o AS (SELECT * FROM orders) SELECT u.name FROM users u, o WHERE o.tenant_id
 -- expect: none
 SELECT u.name FROM users u JOIN orders o ON o.user_id = u.id AND o.id = u.id
 SELECT u.name FROM users u JOIN orders o ON o.user_id = u.referrer_id
+SELECT u.name, v.name FROM orders o JOIN users u ON u.id = o.user_id JOIN users v ON v.id = o.tenant_id
 SELECT u.name FROM users u JOIN api_keys k ON k.user_id = u.id
 
 -- expect: integer_division sqlite postgres
