@@ -7,7 +7,7 @@ use super::fault::Fault;
 use super::govern::Governance;
 use super::inert;
 use super::print::{self, Names};
-use super::tree::{Bound, ChildMut, Origin, SourceId, Stored};
+use super::tree::{Bound, Origin, SourceId, Stored};
 use crate::catalog::{Catalog, TableId};
 use crate::grant::Grant;
 use crate::refusal::Refusal;
@@ -120,7 +120,7 @@ impl ApprovedQuery {
                 inert::pad_tables(&mut query);
             }
             if manner == ForPlan::Inert {
-                inert::unfix_subqueries(ChildMut::Query(&mut query));
+                inert::unfix_subqueries(&mut query);
             }
             print::for_plan(&query, bound, catalog, names)
         });

@@ -10,23 +10,44 @@ use super::tree::{
 pub fn pad_tables(query: &mut Query) {
     each_query(ChildMut::Query(query), &mut |query| {
         query.with.iter_mut().flat_map(|with| &mut with.ctes).for_each(|cte| pad(&mut cte.query));
-        pad_body(&mut query.body);
     });
+    each_select(query, &mut |select| select.from.iter_mut().for_each(pad_relation));
 }
 
-/// Makes each constant subquery in an expression look as if its value could change, which also keeps indexes from serving it.
-pub fn unfix_subqueries(child: ChildMut<'_>) {
+/// Makes each constant subquery in an expression look as if its value could change, which also keeps indexes from
+/// serving it. Where keys fix every row MySQL works out the conditions even so, and then must not get as far as the
+/// subquery, nor find that no row passes, which would take the subquery out of the plan.
+pub fn unfix_subqueries(query: &mut Query) {
+    each_select(query, &mut |select| select.condition.iter_mut().for_each(bypass));
+    unfix(ChildMut::Query(query));
+}
+
+fn bypass(condition: &mut Expr) {
+    match condition {
+        Expr::And(terms) => terms.iter_mut().for_each(bypass),
+        Expr::Nested(inner) => bypass(inner),
+        term if term.any(&mut holds_constant_subquery) => {
+            let either = Expr::Or(vec![chance("<"), Expr::Nested(Box::new(term.take()))]);
+            *term = Expr::Nested(Box::new(either));
+        }
+        _ => {}
+    }
+}
+
+fn unfix(child: ChildMut<'_>) {
     let expr = match child {
-        ChildMut::Query(query) => return query.children_mut(&mut unfix_subqueries),
+        ChildMut::Query(query) => return query.children_mut(&mut unfix),
         ChildMut::Expr(expr) => expr,
     };
-    expr.children_mut(&mut unfix_subqueries);
+    expr.children_mut(&mut unfix);
     if holds_constant_subquery(expr) {
-        // Where keys fix every row, MySQL works out even this condition. It must not get as far as the subquery.
-        let never =
-            Expr::binary(Expr::Call(Box::new(Call::builtin("rand", []))), Operator::symbol(">"), Expr::number(2));
-        *expr = Expr::Call(Box::new(Call::builtin("if", [never, expr.take(), Expr::NULL])));
+        *expr = Expr::Call(Box::new(Call::builtin("if", [chance(">"), expr.take(), Expr::NULL])));
     }
+}
+
+/// `rand() < 2`, which is always true, or with `>` never.
+fn chance(symbol: &str) -> Expr {
+    Expr::binary(Expr::Call(Box::new(Call::builtin("rand", []))), Operator::symbol(symbol), Expr::number(2))
 }
 
 /// Whether this is the smallest expression with one value around a subquery that MySQL does not turn into a join. Even
@@ -75,12 +96,18 @@ fn each_query(child: ChildMut<'_>, visit: &mut dyn FnMut(&mut Query)) {
     }
 }
 
-fn pad_body(body: &mut Body) {
-    match body {
-        Body::Select(select) => select.from.iter_mut().for_each(pad_relation),
-        Body::Set(first, rest) => rest.iter_mut().map(|(_, arm)| arm).chain([&mut **first]).for_each(pad_body),
-        Body::Values(_) | Body::Nested(_) => {}
-    }
+fn each_select(query: &mut Query, visit: &mut dyn FnMut(&mut Select)) {
+    each_query(ChildMut::Query(query), &mut |query| {
+        let (first, rest) = match &mut query.body {
+            Body::Set(first, rest) => (&mut **first, rest.as_mut_slice()),
+            only => (only, [].as_mut_slice()),
+        };
+        for arm in rest.iter_mut().map(|(_, arm)| arm).chain([first]) {
+            if let Body::Select(select) = arm {
+                visit(select);
+            }
+        }
+    });
 }
 
 fn pad_relation(relation: &mut Relation) {
