@@ -35,6 +35,7 @@ pub enum Fit {
 
 /// These return one of their arguments.
 const TRANSPARENT: [&str; 6] = ["coalesce", "ifnull", "nullif", "least", "greatest", "abs"];
+const CHOICES: [&str; 2] = ["if", "iif"];
 #[rustfmt::skip]
 const TEXTUAL: [&str; 14] = [
     "lower", "upper", "trim", "ltrim", "rtrim", "concat", "concat_ws", "substr", "substring", "substring_index", "left",
@@ -71,8 +72,15 @@ impl<'a> Filler<'a> {
                     *expr = self.literal(name, wanted)?;
                     return Ok(());
                 }
+                // The first argument of IF is a condition, and the others are its result.
+                let mut is_condition = matches!(expr, Expr::Call(call) if CHOICES.contains(&call.name()));
                 let inside = if self.fit == Fit::Exact { self.wanted_inside(expr, wanted) } else { Wanted::Anything };
-                until_fault(|visit| expr.children_mut(visit), |child| self.child(child, inside))
+                until_fault(
+                    |visit| expr.children_mut(visit),
+                    |child| {
+                        self.child(child, if std::mem::take(&mut is_condition) { Wanted::Anything } else { inside })
+                    },
+                )
             }
         }
     }
@@ -93,7 +101,9 @@ impl<'a> Filler<'a> {
             }
             Expr::Cast(cast) if cast.target.kind != TypeKind::Other => Wanted::Kind(cast.target.kind),
             Expr::And(_) | Expr::Or(_) | Expr::Prefix(Operator::Words("NOT", _), _) => Wanted::Kind(TypeKind::Boolean),
-            Expr::Call(call) if !TRANSPARENT.contains(&call.name()) => Wanted::Anything,
+            Expr::Call(call) if !TRANSPARENT.contains(&call.name()) && !CHOICES.contains(&call.name()) => {
+                Wanted::Anything
+            }
             Expr::Binary(..) | Expr::Postfix(..) | Expr::Cast(_) | Expr::Quantified(..) => Wanted::Anything,
             _ => outside,
         }

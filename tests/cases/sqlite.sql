@@ -103,3 +103,9 @@ SELECT ceil(1.2) = 2, ceiling(-1.2) = -1, floor(-1.2) = -2, trunc(-1.7) = -1, lo
 -- expect: rows [[1, 1, 1, 1]]
 SELECT median(id) = 2.5, percentile(id, 100) = 4, percentile_cont(id, 0.5) = 2.5, percentile_disc(id, 0.5) = 2 FROM a
 SELECT 'abc' REGEXP '^a.c$', 'abc' NOT REGEXP 'x', regexp('b', 'abc'), NULL REGEXP 'a' IS NULL
+
+-- on: all
+-- expect: answer
+SELECT 2 IS NOT DISTINCT FROM TRUE, 2 IS (TRUE), 2 IS DISTINCT FROM TRUE, 2 IS TRUE + 1, 1 IS NULL + 1
+SELECT column1 IS TRUE, column1 IS NOT TRUE, column1 IS FALSE, column1 IS NOT FALSE
+    FROM (VALUES (NULL), (0), (2), (0.5), ('a'), ('1a'), (x'31'))

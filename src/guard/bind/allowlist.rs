@@ -1,13 +1,13 @@
 //! Functions, operators and types: each is built in and pure, or the policy's `functions` names it.
 
-use super::Binder;
 use super::missing::{did_you_mean, written};
+use super::{Author, Binder};
 use crate::catalog::Routine;
 use crate::dialect::Dialect;
 use crate::guard::dialect::{self, Builtin, Class};
 use crate::guard::fault::Fault;
 use crate::guard::parse::is_grammar_function;
-use crate::guard::tree::{Call, Name, Operator, Part, Spelling, TypeName};
+use crate::guard::tree::{Call, Expr, Literal, Name, Operator, Origin, Part, Spelling, Stored, TypeName};
 use crate::refusal::{Code, Reason};
 use crate::suggest::closest;
 
@@ -28,13 +28,16 @@ impl Binder<'_> {
         let Some((schema, name)) = self.split_path(&call.path) else { return Err(self.function_refused(&call.path)) };
         let (name, first) = (self.dialect.fold(name), call.path[0].clone());
         let is_added = self.is_added(schema, &name);
-        let builtin = self.builtin(schema, &name, call);
+        // We cannot respell a view's call, which may be of a user's function with a built-in's name.
+        let may_be_users = self.author == Author::Schema && schema.is_none() && self.has_users_namesake(&name);
+        let builtin = self.builtin(schema, &name, call).filter(|_| !may_be_users || call.parts.is_none());
         let (path, spelling, class) = if let Some(builtin) = builtin {
             let schema = (self.needs_schema(&name, call) && (schema.is_some() || !is_added)).then_some(BUILTIN_SCHEMA);
             (schema.into_iter().chain([name.as_str()]).collect(), Spelling::Builtin, builtin.class)
         } else {
             let routines = || self.catalog.routines_named(&name).filter(|routine| self.is_reached(routine, schema));
-            let pure = routines().find(|routine| routine.from_extension && dialect::is_pure_extension_function(&name));
+            let pure = routines()
+                .find(|routine| !may_be_users && routine.from_extension && dialect::is_pure_extension_function(&name));
             if !is_added && pure.is_none() {
                 return Err(self.function_refused(&call.path));
             }
@@ -84,6 +87,14 @@ impl Binder<'_> {
                 || is_quoted
                 || (!is_grammar_function(name, self.dialect)
                     && self.catalog.routines_named(name).any(|routine| !routine.from_extension)))
+    }
+
+    fn has_users_namesake(&self, name: &str) -> bool {
+        self.dialect == Dialect::Postgres
+            && self
+                .catalog
+                .routines_named(name)
+                .any(|routine| !routine.from_extension && self.is_reached(routine, None))
     }
 
     fn is_reached(&self, routine: &Routine, schema: Option<&str>) -> bool {
@@ -140,6 +151,31 @@ impl Binder<'_> {
             return Err(not_allowed(format!("the operator {symbol}"), advice, &builtin_schema));
         }
         Ok(())
+    }
+
+    /// Whether `citext`'s own operator fits exactly, so that the engine looks at no other. The built-in one would
+    /// compare with case.
+    pub(super) fn compares_without_case(&self, left: &Expr, symbol: &str, right: &Expr) -> bool {
+        let fits =
+            |operand: &Expr| self.is_citext(operand) || matches!(operand.bare(), Expr::Literal(Literal::Text(_)));
+        matches!(symbol, "=" | "<>" | "<" | "<=" | ">" | ">=" | "~" | "!~" | "~~" | "!~~")
+            && fits(left)
+            && fits(right)
+            && (self.is_citext(left) || self.is_citext(right))
+    }
+
+    pub(super) fn is_citext(&self, expr: &Expr) -> bool {
+        match expr.bare() {
+            Expr::Column(column) => match (self.sources[column.source.0].origin, self.column_of(*column).stored) {
+                (Origin::Table(table), Stored::Table { position, .. }) => {
+                    self.catalog.table(table).columns[position].type_name == "citext"
+                }
+                (_, Stored::Output(output)) => self.citext_outputs.contains(&output),
+                _ => false,
+            },
+            Expr::Cast(cast) => cast.target.label == "citext" && !cast.target.array,
+            _ => false,
+        }
     }
 
     /// PostgreSQL's `regclass` and its like look up objects by name, and a table's row type has all of its columns.

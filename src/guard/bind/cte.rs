@@ -95,6 +95,9 @@ impl Binder<'_> {
             let label = head.declared.get(position).map_or(label, |name| name.text.clone());
             let record = outputs.get(position).and_then(|output| self.outputs[output.0].record.clone());
             let output = self.output(Output { label, named: true, record });
+            if outputs.get(position).is_some_and(|own| self.citext_outputs.contains(own)) {
+                self.citext_outputs.insert(output);
+            }
             self.ctes[id.0].columns.push(output);
         }
     }

@@ -39,9 +39,11 @@ impl Binder<'_> {
                 type_as_text(expr);
                 return Ok(());
             }
+            // Anywhere but as a whole term, PostgreSQL would call a function of that name.
+            Expr::Grouping(words, _) => return Err(Fault::unsupported(&format!("{words} inside an expression"), 0)),
             Expr::Field(..) => return self.field(expr),
             Expr::Row(items, _) if self.dialect == Dialect::Postgres => self.expand_in_row(items)?,
-            Expr::Prefix(operator, _) | Expr::Binary(_, operator, _) => self.allow_operator(operator)?,
+            Expr::Prefix(operator, _) => self.allow_operator(operator)?,
             Expr::Cast(cast) => self.allow_type(&mut cast.target)?,
             _ => {}
         }
@@ -52,6 +54,11 @@ impl Binder<'_> {
                 ChildMut::Query(query) => self.query(query, None).map(drop),
             },
         )?;
+        if let Expr::Binary(left, operator, right) = expr
+            && !matches!(operator, Operator::Symbol(symbol, _) if self.compares_without_case(left, symbol, right))
+        {
+            self.allow_operator(operator)?;
+        }
         pin_reading(expr);
         self.check_full_text(expr)
     }

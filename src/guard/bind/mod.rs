@@ -14,6 +14,7 @@ mod source;
 
 use std::cell::Cell;
 
+use foldhash::HashSet;
 pub use missing::spelt;
 
 use super::fault::Fault;
@@ -25,6 +26,7 @@ use crate::refusal::Code;
 
 /// `*` and CTEs multiply: `SELECT *, *` doubles the columns at each step. These keep time and memory in bounds.
 const MAX_COLUMNS_MADE: usize = 200_000;
+const BYTES_PER_COLUMN: usize = 32;
 const MAX_NAMES_COMPARED: usize = 20_000_000;
 
 /// Who wrote the SQL.
@@ -48,6 +50,7 @@ struct Binder<'a> {
     /// Innermost last.
     scopes: Vec<scope::Scope>,
     withs: Vec<cte::WithScope>,
+    citext_outputs: HashSet<OutputId>,
     columns_made: usize,
     names_compared: Cell<usize>,
 }
@@ -65,6 +68,7 @@ pub fn bind(mut query: Query, depth: usize, sql: &str, grant: &Grant, author: Au
         ctes: Vec::new(),
         scopes: Vec::new(),
         withs: Vec::new(),
+        citext_outputs: HashSet::default(),
         columns_made: 0,
         names_compared: Cell::new(0),
     };
@@ -83,6 +87,11 @@ impl Binder<'_> {
     fn make_columns(&mut self, count: usize) -> Result<(), Fault> {
         self.columns_made += count;
         if self.columns_made > MAX_COLUMNS_MADE { Err(too_wide()) } else { Ok(()) }
+    }
+
+    /// Each copy of a column has its own name, and an alias may be as long as the SQL.
+    fn make_named_columns(&mut self, names: usize, bytes: usize) -> Result<(), Fault> {
+        self.make_columns(names + bytes / BYTES_PER_COLUMN)
     }
 
     fn compare_names(&self, count: usize) -> Result<(), Fault> {

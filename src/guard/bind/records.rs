@@ -28,7 +28,10 @@ impl Binder<'_> {
     pub(super) fn whole_row(&mut self, qualifier: &[Name]) -> Result<Expr, Fault> {
         match self.find_table(qualifier)? {
             Some(&Table::Source(id)) => {
-                self.sources[id.0].whole_row = true;
+                // The printer looks for namesakes among its columns.
+                if !std::mem::replace(&mut self.sources[id.0].whole_row, true) {
+                    self.compare_names(self.sources[id.0].columns.len().saturating_pow(2))?;
+                }
                 Ok(Expr::WholeRow(id))
             }
             Some(Table::Join(..)) => Err(Fault::unsupported("the whole row of a join's alias", qualifier[0].at.0)),

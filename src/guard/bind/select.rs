@@ -63,6 +63,9 @@ impl Binder<'_> {
                 self.outputs[item.output.0].label = label.unwrap_or_else(|| self.subquery_label(&item.expr));
             }
             self.outputs[item.output.0].record = self.record_of(&item.expr);
+            if self.is_citext(&item.expr) {
+                self.citext_outputs.insert(item.output);
+            }
             self.scope().results[position].column = item.expr.as_column();
         }
         Ok(())
@@ -95,7 +98,7 @@ impl Binder<'_> {
         if qualifier.is_empty() && self.scope().parts.is_empty() {
             return Err(Fault::syntax("* needs a FROM clause", at.0));
         }
-        self.make_columns(fields.len())?;
+        self.make_named_columns(fields.len(), fields.iter().map(|field| self.field_name(field).len()).sum())?;
         let shown: Vec<Field> = fields.into_iter().filter(|field| !self.column_of(field.column).implicit).collect();
         shown.iter().map(|field| Ok((self.field_name(field).to_owned(), self.read(field, at)?))).collect()
     }

@@ -33,7 +33,7 @@ impl Binder<'_> {
                 (calls[0].call.name().to_owned(), Origin::Function, columns)
             }
         };
-        self.make_columns(1 + columns.len())?;
+        self.make_named_columns(1 + columns.len(), columns.iter().map(|column| column.name.len()).sum())?;
         let renamed = alias.map_or([].as_slice(), |alias| &alias.columns);
         check_renaming(renamed, columns.len())?;
         columns.iter_mut().zip(renamed).for_each(|(column, name)| column.name.clone_from(&name.text));

@@ -5,21 +5,28 @@ use std::rc::Rc;
 
 use foldhash::{HashMap, HashSet};
 
+use super::indexes::leads_an_index;
 use super::safe::Judge;
-use crate::catalog::IndexKey;
 use crate::dialect::Dialect;
 use crate::grant::Grant;
 use crate::guard::tree::{
-    Bound, ChildMut, ColumnRef, Comparison, Definitions, Expr, JoinKind, Relation, Select, SourceId, Stored,
+    Bound, Child, ChildMut, ColumnRef, Comparison, Definitions, Expr, JoinKind, Literal, Relation, Select, SourceId,
+    Stored,
 };
 
 /// More would not narrow an index scan, and equalities between many tables would multiply them.
 const MOST_COPIES: usize = 8;
 const MOST_TERMS_FOLLOWED: usize = 64;
+/// Of one SELECT. Each join keeps the set of its tables, so the work grows with their square.
+const MOST_TABLES: usize = 64;
+/// In all copies together: equalities can carry one long IN list to many tables.
+const MOST_NODES_COPIED: usize = 100_000;
+const BYTES_PER_NODE: usize = 16;
 
 struct Copier<'a> {
     judge: Judge<'a>,
     copies: HashMap<SourceId, Vec<Expr>>,
+    nodes_copied: usize,
 }
 
 /// A term of WHERE or ON, and the sources whose rows are of no use unless it holds.
@@ -36,6 +43,7 @@ pub fn repeat_inside_fences(bound: &mut Bound, grant: &Grant) {
     let mut copier = Copier {
         judge: Judge { bound, catalog: grant.catalog(), definitions: &definitions },
         copies: HashMap::default(),
+        nodes_copied: 0,
     };
     bound.query.for_each_select(&mut |select| copier.select(select));
     for (id, copies) in copier.copies {
@@ -48,6 +56,9 @@ pub fn repeat_inside_fences(bound: &mut Bound, grant: &Grant) {
 impl<'a> Copier<'a> {
     fn select(&mut self, select: &'a Select) {
         let own: HashSet<SourceId> = select.from.iter().flat_map(Relation::sources).map(|source| source.id).collect();
+        if own.len() > MOST_TABLES {
+            return;
+        }
         let own = Rc::new(own);
         let mut terms: Vec<Term> = select
             .condition
@@ -125,7 +136,11 @@ impl<'a> Copier<'a> {
             return;
         }
         let copies = self.copies.entry(to.source).or_default();
-        if copies.len() < MOST_COPIES {
+        if copies.len() < MOST_COPIES && self.nodes_copied < MOST_NODES_COPIED {
+            Child::Expr(term).walk(&mut |node| {
+                let text = if let Child::Expr(Expr::Literal(Literal::Text(text))) = node { text.len() } else { 0 };
+                self.nodes_copied += 1 + text / BYTES_PER_NODE;
+            });
             let mut copy = term.clone();
             substitute(&mut copy, from, to);
             copies.push(copy);
@@ -133,11 +148,8 @@ impl<'a> Copier<'a> {
     }
 
     fn leads_an_index(&self, column: ColumnRef) -> bool {
-        self.judge.bound.table_column(column).is_some_and(|(table, position)| {
-            let table = self.judge.catalog.table(table);
-            table.primary_key.first() == Some(&position)
-                || table.indexes.iter().any(|index| index.keys.first() == Some(&IndexKey::Column(position)))
-        })
+        let stored = self.judge.bound.table_column(column);
+        stored.is_some_and(|(table, position)| leads_an_index(self.judge.catalog.table(table), position))
     }
 }
 

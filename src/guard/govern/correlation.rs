@@ -2,6 +2,8 @@
 //! subquery reads the last row of `t` for every group if `t` is a merged derived table, as a shelter is. A fence keeps
 //! it from being merged.
 
+use foldhash::HashSet;
+
 use crate::guard::tree::{Bound, Child, Expr, SourceId};
 
 pub fn fence_correlated_groups(bound: &mut Bound) {
@@ -9,7 +11,7 @@ pub fn fence_correlated_groups(bound: &mut Bound) {
     Child::Query(&bound.query).walk(&mut |node| {
         let Child::Query(query) = node else { return };
         for select in query.selects().filter(|select| !select.group_by.is_empty()) {
-            let own: Vec<SourceId> =
+            let own: HashSet<SourceId> =
                 select.from.iter().flat_map(|relation| relation.sources()).map(|source| source.id).collect();
             let items = select.items.iter().map(|item| &item.expr);
             let after_grouping = items.chain(&select.having).chain(query.order_by.iter().map(|term| &term.expr));

@@ -10,10 +10,12 @@
 use foldhash::HashSet;
 
 use super::safe::Judge;
+use crate::catalog::IndexKey;
 use crate::grant::Grant;
+use crate::guard::RowFilter;
 use crate::guard::tree::{
-    Body, Bound, Child, ColumnRef, Comparison, Definitions, Expr, Origin, Query, Relation, Select, SourceId,
-    SourceKind, SubqueryKind,
+    Body, Bound, Child, ColumnRef, Comparison, Definitions, Expr, Origin, Query, Relation, Select, Source, SourceId,
+    SourceKind, Stored, SubqueryKind,
 };
 
 #[derive(Default)]
@@ -21,9 +23,13 @@ struct Region<'a> {
     sources: Vec<SourceId>,
     /// What can fail, and may run on a row before its filter does.
     hazards: Vec<&'a Expr>,
+    /// Something can fail that any row may set off, whichever tables it reads: a subquery in a condition, for one.
+    has_roaming_hazard: bool,
     /// Something can fail that runs after plain filters, but perhaps before one that the planner has made a join.
     has_late_hazard: bool,
     has_cte: bool,
+    /// A subquery in a condition reads a CTE, so whatever can fail in a CTE may run as a part of that condition.
+    has_early_cte: bool,
 }
 
 /// When the expressions of a query run.
@@ -76,20 +82,37 @@ impl<'a> Survey<'a> {
             match arm {
                 Body::Select(select) => self.select(select, region, timing, !query.order_by.is_empty()),
                 Body::Nested(inner) => self.query(inner, region, timing),
-                Body::Values(_) | Body::Set(..) => arm.children(&mut |child| self.early_child(child, region)),
+                Body::Values(_) | Body::Set(..) => arm.children(&mut |child| self.early_child(child, region, timing)),
             }
         }
         query.order_by.iter().for_each(|term| self.value(&term.expr, region, timing, false));
-        query.limit.count.iter().chain(&query.limit.offset).for_each(|expr| self.early(expr, region));
+        for amount in query.limit.count.iter().chain(&query.limit.offset) {
+            if amount.as_count().is_none_or(|count| i64::try_from(count).is_err()) {
+                self.step_can_fail(region, timing);
+            }
+            self.early(amount, region, timing);
+        }
+        // Its arms' values are converted to one type.
+        if !matches!(query.body, Body::Select(_) | Body::Nested(_)) {
+            self.step_can_fail(region, timing);
+        }
+    }
+
+    /// Notes that a query can fail by something other than a condition.
+    fn step_can_fail(&mut self, region: usize, timing: Timing) {
+        self.regions[region].has_late_hazard |= timing != Timing::Outermost;
+        self.regions[region].has_roaming_hazard |= timing == Timing::Early;
     }
 
     fn select(&mut self, select: &'a Select, region: usize, timing: Timing, is_sorted: bool) {
         select.from.iter().for_each(|relation| self.relation(relation, region, timing));
-        select.condition.iter().for_each(|condition| self.early(condition, region));
+        select.condition.iter().for_each(|condition| self.early(condition, region, timing));
         for term in select.having.iter().flat_map(Expr::conjuncts) {
-            // The planner moves to WHERE the terms, and the branches of an OR, that have no aggregate.
-            let stays = term.has_aggregate() && !matches!(term, Expr::Or(_) | Expr::Prefix(..));
-            if stays { self.value(term, region, timing, false) } else { self.early(term, region) }
+            if reads_only_aggregates(term) {
+                self.value(term, region, timing, false)
+            } else {
+                self.early(term, region, timing)
+            }
         }
         // The query around this one may equate them.
         if timing != Timing::Outermost {
@@ -108,34 +131,43 @@ impl<'a> Survey<'a> {
             Relation::Join(join) => {
                 self.relation(&join.left, region, timing);
                 self.relation(&join.right, region, timing);
-                join.on.iter().for_each(|condition| self.early(condition, region));
+                join.on.iter().for_each(|condition| self.early(condition, region, timing));
             }
-            Relation::Source(source) => {
-                self.regions[region].sources.push(source.id);
-                self.regions[region].has_cte |= matches!(self.judge.bound.source(source.id).origin, Origin::Cte(_));
-                match &source.kind {
-                    SourceKind::Derived { query, lateral: false } => self.query(query, region, timing.inside()),
-                    SourceKind::Functions { .. } => {
-                        self.regions[region].hazards.push(&Expr::NULL);
-                        source.children(&mut |child| self.early_child(child, region));
-                    }
-                    _ => source.children(&mut |child| self.early_child(child, region)),
-                }
-            }
+            Relation::Source(source) => self.source(source, region, timing),
         }
     }
 
-    fn early_child(&mut self, child: Child<'a>, region: usize) {
+    fn source(&mut self, source: &'a Source, region: usize, timing: Timing) {
+        self.regions[region].sources.push(source.id);
+        match (&source.kind, self.judge.bound.source(source.id).origin) {
+            (SourceKind::Derived { query, lateral: false }, _) => return self.query(query, region, timing.inside()),
+            (SourceKind::Functions { .. }, _) => self.regions[region].has_roaming_hazard = true,
+            (_, Origin::Cte(_)) => {
+                self.regions[region].has_cte = true;
+                self.regions[region].has_early_cte |= timing == Timing::Early;
+            }
+            (SourceKind::Named(_, options), Origin::Table(table))
+                if options.sample.is_some() || !self.judge.is_stored(table) =>
+            {
+                self.step_can_fail(region, timing.inside());
+            }
+            _ => {}
+        }
+        source.children(&mut |child| self.early_child(child, region, timing));
+    }
+
+    fn early_child(&mut self, child: Child<'a>, region: usize, timing: Timing) {
         match child {
-            Child::Expr(expr) => self.early(expr, region),
+            Child::Expr(expr) => self.early(expr, region, timing),
             Child::Query(query) => self.query(query, region, Timing::Early),
         }
     }
 
-    fn early(&mut self, expr: &'a Expr, region: usize) {
+    fn early(&mut self, expr: &'a Expr, region: usize, timing: Timing) {
         for term in expr.conjuncts() {
             if !self.judge.cannot_fail(term) {
                 self.regions[region].hazards.push(term);
+                self.regions[region].has_roaming_hazard |= timing == Timing::Early;
             }
             self.descend(term, region, true);
         }
@@ -143,8 +175,11 @@ impl<'a> Survey<'a> {
 
     /// An expression that is no condition. `is_last`: nothing is sorted or grouped by it.
     fn value(&mut self, expr: &'a Expr, region: usize, timing: Timing, is_last: bool) {
+        if !is_last && !matches!(expr, Expr::Position(_)) && !self.judge.can_sort(expr) {
+            self.step_can_fail(region, timing);
+        }
         if timing == Timing::Early && !matches!(expr, Expr::Position(_)) {
-            return self.early(expr, region);
+            return self.early(expr, region, timing);
         }
         let is_harmless = self.judge.is_plain(expr) || matches!(expr, Expr::Position(_));
         let has_window = expr.any(&mut |inner| matches!(inner, Expr::Call(call) if call.over.is_some()));
@@ -155,7 +190,7 @@ impl<'a> Survey<'a> {
 
     /// Finds the subqueries and the equalities.
     fn descend(&mut self, expr: &'a Expr, region: usize, is_condition: bool) {
-        if is_condition && may_equate(expr) {
+        if is_condition && self.may_equate(expr) {
             expr.children(&mut |child| {
                 if let Child::Expr(operand) = child {
                     self.equate(operand)
@@ -194,6 +229,8 @@ impl<'a> Survey<'a> {
                 regions[0].sources.extend(region.sources);
                 regions[0].hazards.extend(region.hazards);
                 regions[0].has_late_hazard |= region.has_late_hazard;
+                regions[0].has_roaming_hazard |= region.has_roaming_hazard;
+                regions[0].has_early_cte |= region.has_early_cte;
             } else {
                 regions.push(region);
             }
@@ -204,19 +241,38 @@ impl<'a> Survey<'a> {
     fn exposed_in(&self, region: &Region) -> Vec<SourceId> {
         let own: HashSet<SourceId> = region.sources.iter().copied().collect();
         let mut reached = HashSet::default();
-        let reaches_all = !region.hazards.iter().all(|hazard| self.stays_with_its_tables(hazard, &own, &mut reached));
+        let has_any_hazard = region.has_late_hazard || !region.hazards.is_empty();
+        let reaches_all = region.has_roaming_hazard
+            || (region.has_early_cte && has_any_hazard)
+            || !region.hazards.iter().all(|hazard| self.stays_with_its_tables(hazard, &own, &mut reached));
         let is_exposed = |id: &SourceId| {
             let filter = self.judge.bound.source(*id).shelter.as_ref().and_then(|shelter| shelter.filter.as_ref());
             filter.is_some_and(|filter| {
-                let may_come_late = filter.has_subquery() && (region.has_late_hazard || !region.hazards.is_empty());
-                reaches_all || may_come_late || reached.contains(id)
+                let may_come_late = filter.has_subquery() && has_any_hazard;
+                let may_be_read_first = || !region.hazards.is_empty() && self.may_be_constant(*id, filter);
+                reaches_all || may_come_late || reached.contains(id) || may_be_read_first()
             })
         };
         region.sources.iter().copied().filter(is_exposed).collect()
     }
 
-    /// A hazard that reads only tables' own columns and aggregates, none of which is equal to anything, runs when those tables are
-    /// read. By then every other table in the join has passed its plain filter, or has not been read.
+    /// MySQL reads the row that a unique key names while it plans, and the rows that this one leads to. It then runs
+    /// their conditions, and the filter last.
+    fn may_be_constant(&self, id: SourceId, filter: &RowFilter) -> bool {
+        let (source, catalog) = (self.judge.bound.source(id), self.judge.catalog);
+        let (Origin::Table(table), true) = (source.origin, catalog.dialect.is_mysql_family()) else { return false };
+        let is_known = |key: &IndexKey| {
+            let IndexKey::Column(position) = *key else { return true };
+            let column =
+                source.columns.iter().position(|column| column.stored == Stored::Table { position, mask: None });
+            column.is_some_and(|column| self.equated.contains(&(id, column)))
+                || filter.reads().columns.contains(&(table, position))
+        };
+        catalog.table(table).indexes.iter().any(|index| index.unique && index.keys.iter().all(is_known))
+    }
+
+    /// A hazard that reads only tables' own columns and aggregates, none of which is equal to anything, runs when those
+    /// tables are read. By then every other table in the join has passed its plain filter, or has not been read.
     fn stays_with_its_tables(&self, hazard: &Expr, own: &HashSet<SourceId>, reached: &mut HashSet<SourceId>) -> bool {
         let mut has_column = false;
         let may_move = hazard.any(&mut |expr| match expr {
@@ -225,21 +281,35 @@ impl<'a> Survey<'a> {
                 reached.insert(column.source);
                 let is_private =
                     own.contains(&column.source) && !self.equated.contains(&(column.source, column.column));
-                let is_aggregate = self.judge.traced(*column).is_err_and(Expr::has_aggregate);
+                let is_aggregate = self.judge.traced(*column).is_err_and(reads_only_aggregates);
                 !is_private || !(is_aggregate || self.judge.bound.table_column(*column).is_some())
             }
             _ => matches!(expr, Expr::WholeRow(_) | Expr::Alias(_) | Expr::Subquery(..) | Expr::InQuery { .. }),
         });
         has_column && !may_move
     }
+
+    fn may_equate(&self, expr: &Expr) -> bool {
+        match expr {
+            Expr::Binary(_, operator, _) => {
+                operator.comparison().is_some_and(|kind| kind != Comparison::Range) || operator.text() == "<=>"
+            }
+            Expr::Between { .. } => self.judge.catalog.dialect.is_mysql_family(),
+            Expr::InList { .. } | Expr::InQuery { .. } | Expr::Postfix(..) => true,
+            _ => false,
+        }
+    }
 }
 
-fn may_equate(expr: &Expr) -> bool {
-    match expr {
-        Expr::Binary(_, operator, _) => {
-            operator.comparison().is_some_and(|kind| kind != Comparison::Range) || operator.text() == "<=>"
+/// Whether no part of it can run before grouping. The planner splits and simplifies a condition, as it does
+/// `a BETWEEN 0 AND count(*)`, and moves to WHERE each piece that is left with no aggregate.
+fn reads_only_aggregates(expr: &Expr) -> bool {
+    fn reads_a_row(expr: &Expr) -> bool {
+        let mut found = matches!(expr, Expr::Column(_) | Expr::WholeRow(_) | Expr::Alias(_));
+        if !matches!(expr, Expr::Call(call) if call.aggregate && call.name() != "grouping") {
+            expr.children(&mut |child| found |= matches!(child, Child::Expr(inner) if reads_a_row(inner)));
         }
-        Expr::InList { .. } | Expr::InQuery { .. } | Expr::Postfix(..) => true,
-        _ => false,
+        found
     }
+    expr.has_aggregate() && !reads_a_row(expr)
 }

@@ -7,7 +7,9 @@ use crate::catalog::{Index, IndexKey, Table};
 use crate::dialect::Dialect;
 use crate::grant::{Grant, GrantedTable};
 use crate::guard::names_in;
-use crate::guard::tree::{Bound, Child, Comparison, Expr, IndexHint, Origin, SourceId, SourceInfo, Stored};
+use crate::guard::tree::{
+    Bound, Child, Comparison, Definitions, Expr, IndexHint, Origin, SourceId, SourceInfo, Stored,
+};
 
 const NO_INDEX_ONLY_SCANS: &str = "enable_indexonlyscan = off";
 /// Bitmap scans remain, and read rows in the order in which they are stored.
@@ -24,23 +26,22 @@ struct Revealing<'a> {
 pub fn avoid_revealing(bound: &mut Bound, grant: &Grant) -> Vec<&'static str> {
     let mut settings = Vec::new();
     let mut searched = None;
+    let mut equated = None;
     for index in 0..bound.sources.len() {
         let Origin::Table(id) = bound.sources[index].origin else { continue };
         let Some(granted) = grant.table(id).filter(|granted| grant.governs(granted)) else { continue };
         let table = grant.catalog().table(id);
         let revealing = revealing(table, granted, &bound.sources[index], grant.dialect());
-        if revealing.is_empty() {
-            continue;
-        }
         let can_be_searched = revealing.iter().any(|found| found.can_be_searched);
         let names = || revealing.iter().map(|found| found.index.name.clone()).collect();
         match grant.dialect() {
+            _ if revealing.is_empty() => {}
             Dialect::Postgres => settings.push(if can_be_searched { NO_INDEX_SCANS } else { NO_INDEX_ONLY_SCANS }),
             Dialect::MySql | Dialect::MariaDb => {
                 bound.sources[index].index_hint =
                     Some(IndexHint { words: "IGNORE INDEX", purpose: "", indexes: names() });
             }
-            Dialect::Sqlite => match uncovering_columns(table, &revealing).filter(|_| !can_be_searched) {
+            Dialect::Sqlite => match uncovering_columns(table, granted, &revealing).filter(|_| !can_be_searched) {
                 Some(touched) => bound.sources[index].shelter.get_or_insert_default().touched = touched,
                 None => {
                     let searched = searched.get_or_insert_with(|| searched_columns(bound));
@@ -49,6 +50,14 @@ pub fn avoid_revealing(bound: &mut Bound, grant: &Grant) -> Vec<&'static str> {
                     bound.sources[index].index_hint = Some(hint);
                 }
             },
+        }
+        if grant.dialect() == Dialect::Sqlite
+            && bound.sources.len() > 1
+            && reads_protected(granted, &bound.sources[index])
+        {
+            let equated = equated.get_or_insert_with(|| equated_columns(bound));
+            let is_equated = |position| equated.contains(&(SourceId(index), position));
+            avoid_automatic_index(&mut bound.sources[index], table, granted, &revealing, is_equated);
         }
     }
     settings.sort_unstable();
@@ -62,11 +71,8 @@ fn revealing<'a>(
     source: &SourceInfo,
     dialect: Dialect,
 ) -> Vec<Revealing<'a>> {
-    let is_pinned = |position: usize| granted.filter.as_ref().is_some_and(|filter| filter.pins(position));
-    let is_protected = |position: usize| !granted.shows_plainly(position) && !is_pinned(position);
-    let in_filter = |position| {
-        granted.filter.as_ref().is_some_and(|filter| filter.reads().columns.contains(&(granted.id, position)))
-    };
+    let is_protected = |position| is_protected(granted, position);
+    let in_filter = |position| filter_columns(granted).any(|own| own == position);
     let in_query =
         |position| source.read_columns().any(|column| column.stored == Stored::Table { position, mask: None });
     let key_is = |key: &IndexKey, test: &dyn Fn(usize) -> bool| match key {
@@ -88,14 +94,65 @@ fn revealing<'a>(
     ordered
         .filter(|index| index.keys.iter().any(|key| key_is(key, &is_protected)))
         .map(|index| {
-            let leads = |test: &dyn Fn(usize) -> bool| index.keys.first().is_some_and(|key| key_is(key, test));
-            Revealing { index, can_be_searched: leads(&in_filter) || leads(&in_query) || index.predicate.is_some() }
+            // A condition on a later key will do: the engines skip over the first, or read the whole index.
+            let is_read = index.keys.iter().any(|key| key_is(key, &in_filter) || key_is(key, &in_query));
+            Revealing { index, can_be_searched: is_read || index.predicate.is_some() }
         })
         .collect()
 }
 
+fn is_protected(granted: &GrantedTable, position: usize) -> bool {
+    !granted.shows_plainly(position) && !is_pinned(granted, position)
+}
+
+fn is_pinned(granted: &GrantedTable, position: usize) -> bool {
+    granted.filter.as_ref().is_some_and(|filter| filter.pins(position))
+}
+
+/// The table's own columns that its filter reads.
+fn filter_columns(granted: &GrantedTable) -> impl Iterator<Item = usize> {
+    let columns = granted.filter.iter().flat_map(|filter| &filter.reads().columns);
+    columns.filter(|(table, _)| *table == granted.id).map(|&(_, position)| position)
+}
+
+pub fn leads_an_index(table: &Table, position: usize) -> bool {
+    table.primary_key.first() == Some(&position)
+        || table.indexes.iter().any(|index| index.keys.first() == Some(&IndexKey::Column(position)))
+}
+
+/// Whether the SQL that we send reads a protected column of this source.
+fn reads_protected(granted: &GrantedTable, source: &SourceInfo) -> bool {
+    let touched = source.shelter.iter().flat_map(|shelter| shelter.touched.iter().copied());
+    source.read_columns().any(|column| matches!(column.stored, Stored::Table { mask: Some(_), .. }))
+        || filter_columns(granted).chain(touched).any(|position| is_protected(granted, position))
+}
+
+/// For an equality on a column that leads no index SQLite may build one, and sorts it by every column that is read.
+/// Any hint forbids that. Where no key serves the join instead, a fence has it index the visible values.
+fn avoid_automatic_index(
+    source: &mut SourceInfo,
+    table: &Table,
+    granted: &GrantedTable,
+    revealing: &[Revealing],
+    is_equated: impl Fn(usize) -> bool,
+) {
+    let any_column = |test: &dyn Fn(usize) -> bool| (0..table.columns.len()).any(test);
+    let has_key = any_column(&|position| is_equated(position) && leads_an_index(table, position));
+    let may_be_indexed = any_column(&|position| {
+        (is_equated(position) || (!has_key && is_pinned(granted, position))) && !leads_an_index(table, position)
+    });
+    if !may_be_indexed || source.index_hint.is_some() {
+        return;
+    }
+    if has_key {
+        source.index_hint = Some(sqlite_hint(table, revealing, is_equated));
+    } else {
+        source.shelter.get_or_insert_default().fenced = true;
+    }
+}
+
 /// For each index, a stored column that it lacks. `None` if one of them has them all.
-fn uncovering_columns(table: &Table, revealing: &[Revealing]) -> Option<Vec<usize>> {
+fn uncovering_columns(table: &Table, granted: &GrantedTable, revealing: &[Revealing]) -> Option<Vec<usize>> {
     let mut touched = Vec::new();
     for Revealing { index, .. } in revealing {
         let is_outside = |position: &usize| {
@@ -109,7 +166,8 @@ fn uncovering_columns(table: &Table, revealing: &[Revealing]) -> Option<Vec<usiz
                 && !index.keys.contains(&IndexKey::Column(*position))
         };
         if !touched.iter().any(is_outside) {
-            touched.push((0..table.columns.len()).find(is_outside)?);
+            let outside = (0..table.columns.len()).filter(is_outside);
+            touched.push(outside.min_by_key(|&position| is_protected(granted, position))?);
         }
     }
     Some(touched)
@@ -132,32 +190,63 @@ fn sqlite_hint(table: &Table, revealing: &[Revealing], is_searched: impl Fn(usiz
 /// The columns that a condition compares, by their positions in their tables.
 fn searched_columns(bound: &Bound) -> HashSet<(SourceId, usize)> {
     let mut searched = HashSet::default();
-    let mut note = |condition: &Expr| {
-        for term in condition.conjuncts() {
-            let operands = match term {
-                Expr::Binary(left, operator, right)
-                    if matches!(operator.comparison(), Some(Comparison::Equal | Comparison::Range)) =>
-                {
-                    vec![left, right]
-                }
-                Expr::Between { operand, .. } | Expr::InList { operand, .. } | Expr::InQuery { operand, .. } => {
-                    vec![operand]
-                }
-                _ => continue,
-            };
-            let columns = operands.into_iter().filter_map(|operand| operand.as_column());
-            searched.extend(columns.filter_map(|column| Some((column.source, bound.table_column(column)?.1))));
+    for_each_term(bound, |term| {
+        let operands = match term {
+            Expr::Binary(left, operator, right)
+                if matches!(operator.comparison(), Some(Comparison::Equal | Comparison::Range)) =>
+            {
+                vec![left, right]
+            }
+            Expr::Between { operand, .. } | Expr::InList { operand, .. } | Expr::InQuery { operand, .. } => {
+                vec![operand]
+            }
+            _ => return,
+        };
+        let columns = operands.into_iter().filter_map(|operand| operand.as_column());
+        searched.extend(columns.filter_map(|column| Some((column.source, bound.table_column(column)?.1))));
+    });
+    searched
+}
+
+/// The columns that a condition may hold equal to something, also through the subqueries that pass them on.
+fn equated_columns(bound: &Bound) -> HashSet<(SourceId, usize)> {
+    let mut pending = Vec::new();
+    for_each_term(bound, |term| match term {
+        Expr::Binary(left, operator, right)
+            if matches!(operator.comparison(), Some(Comparison::Equal | Comparison::NullSafe)) =>
+        {
+            pending.extend([&**left, right])
         }
-    };
+        Expr::InList { operand, list, .. } if list.len() == 1 => pending.push(operand),
+        _ => {}
+    });
+    let (definitions, mut seen, mut equated) = (Definitions::of(bound), HashSet::default(), HashSet::default());
+    while let Some(operand) = pending.pop() {
+        match operand.bare() {
+            Expr::Collate(inner, _) => pending.push(inner),
+            Expr::Row(items, _) => pending.extend(items),
+            Expr::Column(column) if seen.insert((column.source, column.column)) => {
+                equated.extend(bound.table_column(*column).map(|(_, position)| (column.source, position)));
+                let selects = definitions.query(column.source).into_iter().flat_map(|query| query.selects());
+                pending.extend(selects.filter_map(|select| Some(&select.items.get(column.column)?.expr)));
+            }
+            _ => {}
+        }
+    }
+    equated
+}
+
+/// Visits the terms of every ON, WHERE and HAVING.
+fn for_each_term<'a>(bound: &'a Bound, mut visit: impl FnMut(&'a Expr)) {
     bound.query.for_each_select(&mut |select| {
-        select.condition.iter().for_each(&mut note);
+        let mut conditions: Vec<&Expr> = select.condition.iter().chain(&select.having).collect();
         for relation in &select.from {
             relation.children(&mut |child| {
                 if let Child::Expr(condition) = child {
-                    note(condition)
+                    conditions.push(condition)
                 }
             });
         }
+        conditions.into_iter().flat_map(Expr::conjuncts).for_each(&mut visit);
     });
-    searched
 }

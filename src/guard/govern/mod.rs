@@ -52,8 +52,8 @@ pub fn apply(bound: &mut Bound, grant: &Grant) -> Governance {
         if grant.dialect() == Dialect::MySql {
             correlation::fence_correlated_groups(bound);
         }
-        copies::repeat_inside_fences(bound, grant);
         governance.planner_settings = indexes::avoid_revealing(bound, grant);
+        copies::repeat_inside_fences(bound, grant);
     }
     if grant.dialect() == Dialect::Postgres && bound.sources.iter().any(|source| source.shelter.is_some()) {
         grouping::restore_key_grouping(bound, grant);

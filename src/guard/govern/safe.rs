@@ -1,6 +1,6 @@
 //! Which conditions cannot fail, whatever the rows hold: comparisons of columns and constants of one type.
 
-use crate::catalog::{Catalog, Column, TableKind, TypeKind};
+use crate::catalog::{Catalog, Column, TableId, TableKind, TypeKind};
 use crate::dialect::Dialect;
 use crate::guard::tree::{
     Body, Bound, ColumnRef, Definitions, Expr, Literal, Operator, Origin, Query, Spelling, Stored, SubqueryKind,
@@ -35,7 +35,7 @@ impl<'a> Judge<'a> {
             Expr::And(terms) | Expr::Or(terms) => terms.iter().all(|term| self.cannot_fail(term)),
             Expr::Prefix(Operator::Words("NOT", _), inner) => self.cannot_fail(inner),
             Expr::Binary(left, operator, right) => {
-                !matches!(operator, Operator::Qualified(..))
+                !matches!(operator, Operator::Qualified(schema, _) if schema.text != "pg_catalog")
                     && operator.comparison().is_some()
                     && self.compares(left, [&**right])
             }
@@ -54,6 +54,16 @@ impl<'a> Judge<'a> {
     /// Whether it is a column or a constant.
     pub fn is_plain(self, expr: &'a Expr) -> bool {
         self.operand(expr).is_some()
+    }
+
+    /// Whether it is plain, and sorting or grouping by it cannot fail.
+    pub fn can_sort(self, expr: &'a Expr) -> bool {
+        self.compares(expr, [expr])
+    }
+
+    /// The other tables compute their rows as they are read, and that can fail.
+    pub fn is_stored(self, table: TableId) -> bool {
+        matches!(self.catalog.table(table).kind, TableKind::Table | TableKind::Partition | TableKind::MaterializedView)
     }
 
     fn compares(self, left: &'a Expr, others: impl IntoIterator<Item = &'a Expr>) -> bool {
@@ -118,10 +128,9 @@ impl<'a> Judge<'a> {
         let reference = self.traced(reference).ok()?;
         let Origin::Table(id) = self.bound.source(reference.source).origin else { return None };
         let table = self.catalog.table(id);
-        // These compute their columns as they are read, and that can fail.
-        let is_stored = matches!(table.kind, TableKind::Table | TableKind::Partition | TableKind::MaterializedView);
         let Stored::Table { position, mask } = self.bound.column(reference).stored else { return None };
-        let column = Some(&table.columns[position]).filter(|column| is_stored && column.generated.is_none())?;
+        let column =
+            Some(&table.columns[position]).filter(|column| self.is_stored(id) && column.generated.is_none())?;
         Some(match mask {
             None => Operand::Stored(column),
             Some(Mask::Null) => Operand::Masked(column.kind),

@@ -137,6 +137,8 @@ impl Grammar {
             Some(Part::Words("BOTH" | "LEADING" | "TRAILING")) => parser.ahead(0).is("FROM"),
             last => last.is_none_or(|part| *part == COMMA),
         };
+        // As the first argument of `normalize`, NFC would be a column that the binder has not seen.
+        let may_lead = may_lead && !(parts.is_empty() && form.leading.iter().any(|(_, then)| *then == Then::Nothing));
         if may_lead && !form.leading.iter().all(is_column) && self.phrase(parser, form.leading, form, parts)? {
             return Ok(());
         }

@@ -55,7 +55,7 @@ impl Screened {
     fn new(tokens: Vec<TokenWithSpan>, dialect: Dialect) -> Result<Self, Fault> {
         let fingerprint = fingerprint::of(&tokens);
         let (tokens, notes) = prepare::prepare(tokens, dialect)?;
-        Ok(Self { dialect, depth: screen::depth(&tokens)?, tokens, notes, fingerprint })
+        Ok(Self { dialect, depth: screen::depth(&tokens, dialect)?, tokens, notes, fingerprint })
     }
 
     /// Needs the stack that [`super::with_stack`] gives for `depth`.

@@ -7,7 +7,7 @@ use sqlparser::tokenizer::Token;
 use super::cursor::{Cursor, expected};
 use super::forms::{CHARACTER_SETS, INTERVAL_UNITS, niladic_functions};
 use super::grammar::Grammar;
-use super::operator::{NOT, OTHER, SIGN, qualified_operator};
+use super::operator::{AND, NOT, OTHER, SIGN, qualified_operator};
 use super::tokens::TokenExt;
 use crate::dialect::Dialect;
 use crate::guard::dialect::is_reserved;
@@ -116,7 +116,7 @@ impl Grammar {
             "ARRAY" if postgres && opens => self.demand_subquery(parser, SubqueryKind::Array),
             "ARRAY" if postgres => self.array(parser),
             "INTERVAL" if mysql && !(opens && holds_comma(parser)) => {
-                let amount = Box::new(self.expr(parser)?);
+                let amount = Box::new(self.expr_above(parser, AND)?);
                 Ok(Expr::Interval(amount, parser.demand_any("a unit such as DAY", INTERVAL_UNITS)?))
             }
             "ROLLUP" | "CUBE" if is_keyword && opens => Ok(Expr::Grouping(word, self.parenthesized_list(parser)?)),

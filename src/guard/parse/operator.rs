@@ -12,11 +12,11 @@ use super::grammar::Grammar;
 use super::tokens::{TokenExt, spells};
 use crate::dialect::Dialect;
 use crate::guard::fault::Fault;
-use crate::guard::tree::{At, Body, Expr, Item, Operator, Query, Relation, Select, SourceKind, TableOptions};
+use crate::guard::tree::{At, Body, Expr, Item, Literal, Operator, Query, Relation, Select, SourceKind, TableOptions};
 
 const OR: u8 = 1;
 const XOR: u8 = 2;
-const AND: u8 = 3;
+pub const AND: u8 = 3;
 pub const NOT: u8 = 4;
 /// On SQLite also `=`, IN, LIKE and BETWEEN, and on MySQL all comparisons.
 const IS: u8 = 5;
@@ -175,17 +175,31 @@ impl Grammar {
         let sqlite = self.dialect == Dialect::Sqlite;
         let words = if parser.eat("DISTINCT FROM") {
             if negated { "IS NOT DISTINCT FROM" } else { "IS DISTINCT FROM" }
-        } else if let Some(value) = parser.eat_any(&["NULL", "TRUE", "FALSE"]) {
-            return Ok(Expr::Postfix(Box::new(left), vec![is, value]));
         } else if sqlite {
             is
+        } else if let Some(value) = parser.eat_any(&["NULL", "TRUE", "FALSE"]) {
+            return Ok(Expr::Postfix(Box::new(left), vec![is, value]));
         } else {
             let own = if self.dialect == Dialect::Postgres { parser.eat_any(POSTGRES_TESTS) } else { None };
             let test = own.map_or_else(|| parser.demand_any("NULL, TRUE, FALSE or DISTINCT FROM", &["UNKNOWN"]), Ok)?;
             let keys = test.starts_with("JSON").then(|| parser.eat_any(UNIQUE_KEYS)).flatten();
             return Ok(Expr::Postfix(Box::new(left), [is, test].into_iter().chain(keys).collect()));
         };
-        Ok(Expr::binary(left, Operator::Words(words, at), self.expr_above(parser, IS)?))
+        let right = self.expr_above(parser, IS)?;
+        // SQLite has one IS in four spellings, and makes it a test by what stands on its right.
+        let value = match (&right, right.bare()) {
+            (Expr::Literal(Literal::Null), _) if sqlite => "NULL",
+            (_, Expr::Literal(Literal::Boolean(truth))) if sqlite => {
+                if *truth {
+                    "TRUE"
+                } else {
+                    "FALSE"
+                }
+            }
+            _ => return Ok(Expr::binary(left, Operator::Words(words, at), right)),
+        };
+        let is = if matches!(words, "IS" | "IS NOT DISTINCT FROM") { "IS" } else { "IS NOT" };
+        Ok(Expr::Postfix(Box::new(left), vec![is, value]))
     }
 
     fn after_in(&self, parser: &mut Parser, operand: Box<Expr>, negated: bool) -> Result<Expr, Fault> {

@@ -64,6 +64,8 @@ struct Pass {
     outer: Vec<Level>,
     /// Each goes before the token at its index.
     insertions: Vec<(usize, Token)>,
+    /// Where a nested join starts. Its parenthesis goes before all other insertions there.
+    join_openings: Vec<usize>,
     in_table_function_name: bool,
     notes: Notes,
 }
@@ -75,6 +77,7 @@ pub fn prepare(tokens: Vec<TokenWithSpan>, dialect: Dialect) -> Result<(Vec<Toke
         level: Level::default(),
         outer: Vec::new(),
         insertions: Vec::new(),
+        join_openings: Vec::new(),
         in_table_function_name: false,
         notes: Notes::default(),
     };
@@ -307,7 +310,7 @@ impl Pass {
             && right_side < self.level.last_join
             && self.dialect != Dialect::Sqlite
         {
-            self.insertions.insert(0, (right_side, Token::LParen));
+            self.join_openings.push(right_side);
             self.insertions.push((index, Token::RParen));
         }
     }
@@ -366,6 +369,7 @@ impl Pass {
     }
 
     fn finish(mut self) -> (Vec<TokenWithSpan>, Notes) {
+        self.insertions.splice(..0, self.join_openings.iter().map(|&index| (index, Token::LParen)));
         if !self.insertions.is_empty() {
             self.insertions.sort_by_key(|(index, _)| *index);
             let end = self.tokens.last().map_or(0, TokenExt::end);

@@ -126,7 +126,7 @@ impl Level {
 
 /// An upper bound on the depth of the tree that the tokens make. Parsing, walking and dropping a tree all recurse, so
 /// this comes first.
-pub fn depth(tokens: &[TokenWithSpan]) -> Result<usize, Fault> {
+pub fn depth(tokens: &[TokenWithSpan], dialect: Dialect) -> Result<usize, Fault> {
     let too_large = |message: String, at: usize| {
         Fault::new(Code::TooLarge, message, at).hint("Split the query, or use IN (…) in place of a long chain of OR.")
     };
@@ -138,7 +138,9 @@ pub fn depth(tokens: &[TokenWithSpan]) -> Result<usize, Fault> {
             level.deepest_inside = level.deepest_inside.max(depth);
         }
     };
-    for token in tokens {
+    for (index, token) in tokens.iter().enumerate() {
+        // In `a::or` and `CASE end` the word is a name, and ends nothing.
+        let is_name = || index > 0 && takes_a_name(&tokens[index - 1]);
         // `(record).a.b` is a chain, and `table.a` is not.
         let after_closing = in_fields;
         in_fields = matches!(token.token, Token::RParen | Token::RBracket)
@@ -158,7 +160,7 @@ pub fn depth(tokens: &[TokenWithSpan]) -> Result<usize, Fault> {
                 close(&mut outer, &mut level);
                 continue;
             }
-            (_, Keyword::END) if level.is_case => {
+            (_, Keyword::END) if level.is_case && !is_name() => {
                 close(&mut outer, &mut level);
                 continue;
             }
@@ -167,6 +169,7 @@ pub fn depth(tokens: &[TokenWithSpan]) -> Result<usize, Fault> {
                 Chain::Operator
             }
             (Token::Period, _) if after_closing => Chain::Operator,
+            (_, Keyword::WHEN | Keyword::THEN | Keyword::WHERE | Keyword::HAVING) if is_name() => continue,
             (Token::Comma, _) | (_, Keyword::WHEN | Keyword::THEN | Keyword::WHERE | Keyword::HAVING) => {
                 level.lengths[Chain::Or as usize..].fill(0);
                 continue;
@@ -174,9 +177,9 @@ pub fn depth(tokens: &[TokenWithSpan]) -> Result<usize, Fault> {
             (_, Keyword::UNION | Keyword::INTERSECT | Keyword::EXCEPT) => Chain::SetOperation,
             (_, Keyword::JOIN | Keyword::STRAIGHT_JOIN) => Chain::Join,
             (_, Keyword::OR) => Chain::Or,
-            (Token::Word(_), _) if token.is("XOR") => Chain::Or,
+            (Token::Word(_), _) if dialect.is_mysql_family() && token.is("XOR") => Chain::Or,
             // That of BETWEEN ends no chain.
-            (_, Keyword::AND) if level.open_betweens > 0 => {
+            (_, Keyword::AND) if level.open_betweens > 0 && !is_name() => {
                 level.open_betweens -= 1;
                 continue;
             }
@@ -190,7 +193,9 @@ pub fn depth(tokens: &[TokenWithSpan]) -> Result<usize, Fault> {
             _ => continue,
         } as usize;
         level.lengths[chain] += 1;
-        level.lengths[chain + 1..].fill(0);
+        if !is_name() {
+            level.lengths[chain + 1..].fill(0);
+        }
         level.longest[chain] = level.longest[chain].max(level.lengths[chain]);
         if level.lengths[chain] > MAX_CHAIN {
             return Err(too_large(format!("the SQL has a chain of over {MAX_CHAIN} operators"), token.start()));
@@ -204,5 +209,19 @@ pub fn depth(tokens: &[TokenWithSpan]) -> Result<usize, Fault> {
             Err(too_large(format!("the SQL's nested chains hold over {MAX_DEPTH} operators"), 0))
         }
         depth => Ok(depth),
+    }
+}
+
+/// Whether the parser may read the next word as a name, be it a keyword or not.
+fn takes_a_name(token: &TokenWithSpan) -> bool {
+    use Keyword::{AND, CASE, ELSE, FROM, OR, THEN, WHEN};
+    match token.token {
+        Token::CustomBinaryOperator(_) | Token::Mul | Token::DoubleColon | Token::Colon | Token::Period => true,
+        _ if token.one_of(&["ISNULL", "NOTNULL"]).is_some() => false,
+        _ => {
+            matches!(token.keyword(), CASE | WHEN | THEN | ELSE | AND | OR | FROM)
+                || token.one_of(&["XOR", "OVER", "OF"]).is_some()
+                || super::operator::may_be_operator(token)
+        }
     }
 }

@@ -41,10 +41,7 @@ impl Printer<'_> {
                 self.push(" ");
                 self.expr(right);
             }
-            Expr::Postfix(operand, words) => {
-                self.expr(operand);
-                self.sql.extend(words.iter().flat_map(|word| [" ", word]));
-            }
+            Expr::Postfix(operand, words) => self.postfix(operand, words),
             Expr::Between { operand, negated, symmetric, low, high } => {
                 self.expr(operand);
                 self.sql.extend([not(negated), if *symmetric { " BETWEEN SYMMETRIC " } else { " BETWEEN " }]);
@@ -146,6 +143,17 @@ impl Printer<'_> {
             (_, true) => "TRUE",
             (_, false) => "FALSE",
         }
+    }
+
+    fn postfix(&mut self, operand: &Expr, words: &[&str]) {
+        // See `boolean`: after IS, too, SQLite would take a column of that name.
+        if let (Dialect::Sqlite, [is, truth @ ("TRUE" | "FALSE")]) = (self.dialect, words) {
+            self.push(if *truth == "TRUE" { "CASE WHEN " } else { "CASE WHEN NOT " });
+            self.parenthesized(|printer| printer.expr(operand));
+            return self.push(if *is == "IS" { " THEN 1 ELSE 0 END" } else { " THEN 0 ELSE 1 END" });
+        }
+        self.expr(operand);
+        self.sql.extend(words.iter().flat_map(|word| [" ", word]));
     }
 
     fn operator(&mut self, operator: &Operator) {

@@ -2,4 +2,6 @@
 
 mod allowlists;
 mod cases;
+mod leaks;
 mod printing;
+mod sizes;

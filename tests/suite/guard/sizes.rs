@@ -1,0 +1,38 @@
+//! SQL below the limit on bytes whose tree, or whose work, is far larger than its tokens suggest.
+
+use crate::support::{Deployment, Dialect, on_engines, shop};
+
+fn assert_too_large(dialect: Dialect, queries: &[String]) {
+    let database = shop(dialect);
+    let deployment = Deployment::on(&database, "allow = ['*']");
+    let mut client = deployment.serve(&[]);
+    for sql in queries {
+        assert_eq!(client.query(sql).code(), Some("too_large"), "{}…", &sql[..40]);
+    }
+}
+
+fn a_keyword_that_is_a_name_ends_no_chain(dialect: Dialect) {
+    let chain = |link: &str| format!("SELECT 1{}", format!("{}{link}", "+1".repeat(900)).repeat(130));
+    let nested = format!("SELECT {}1{}", "CASE end WHEN 1 THEN ".repeat(9_000), " END".repeat(9_000));
+    let links = ["+xor", "+t.xor", "::or", "::when", " COLLATE and", "+:union", " BETWEEN 1::and AND 1"];
+    assert_too_large(dialect, &[links.map(chain).as_slice(), &[nested]].concat());
+}
+on_engines!(a_keyword_that_is_a_name_ends_no_chain: sqlite, postgres, mysql);
+
+fn an_interval_holds_no_chain_of_or(dialect: Dialect) {
+    let database = shop(dialect);
+    let sql = format!("SELECT {}1{}", format!("{}INTERVAL 1 OR ", "- ".repeat(900)).repeat(130), " DAY".repeat(130));
+    assert_eq!(Deployment::on(&database, "allow = ['*']").serve(&[]).query(&sql).code(), Some("syntax"));
+}
+on_engines!(an_interval_holds_no_chain_of_or: mysql);
+
+#[test]
+fn stars_do_not_multiply_a_long_alias() {
+    let sql = format!("SELECT {}* FROM (SELECT 1 AS {})", "*, ".repeat(1_500), "a".repeat(100_000));
+    assert_too_large(Dialect::Sqlite, &[sql]);
+}
+
+fn a_whole_row_has_a_bounded_width(dialect: Dialect) {
+    assert_too_large(dialect, &[format!("SELECT t, * FROM (SELECT {}1) t", "1, ".repeat(30_000))]);
+}
+on_engines!(a_whole_row_has_a_bounded_width: postgres);
