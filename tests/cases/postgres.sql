@@ -101,6 +101,9 @@ SELECT NULL AS n UNION SELECT 1
 SELECT '1' UNION ALL SELECT 2
 
 -- FROM
+SELECT id / 2 FROM users LEFT JOIN products AS p (n, label, kind, id) USING (id)
+SELECT id / 2 FROM products AS p (n, label, kind, id) RIGHT JOIN users USING (id)
+SELECT pg_typeof(min(id)) FROM users JOIN products AS p (n, label, kind, id) USING (id)
 SELECT * FROM generate_series(1, 2)
 SELECT generate_series, generate_series.generate_series FROM generate_series(1, 2)
 SELECT g, g.g, g.* FROM generate_series(1, 2) g

@@ -7,7 +7,7 @@ use crate::dialect::Dialect;
 use crate::guard::dialect::{self, Builtin, Class};
 use crate::guard::fault::Fault;
 use crate::guard::parse::is_grammar_function;
-use crate::guard::tree::{Call, Expr, Literal, Name, Operator, Origin, Part, Spelling, Stored, TypeName};
+use crate::guard::tree::{Call, Expr, Literal, Name, Operator, Part, Spelling, Stored, TypeName};
 use crate::refusal::{Code, Reason};
 use crate::suggest::closest;
 
@@ -166,12 +166,9 @@ impl Binder<'_> {
 
     pub(super) fn is_citext(&self, expr: &Expr) -> bool {
         match expr.bare() {
-            Expr::Column(column) => match (self.sources[column.source.0].origin, self.column_of(*column).stored) {
-                (Origin::Table(table), Stored::Table { position, .. }) => {
-                    self.catalog.table(table).columns[position].type_name == "citext"
-                }
-                (_, Stored::Output(output)) => self.citext_outputs.contains(&output),
-                _ => false,
+            Expr::Column(column) => match self.column_of(*column).stored {
+                Stored::Output(output) => self.citext_outputs.contains(&output),
+                _ => self.table_column(*column).is_some_and(|column| column.type_name == "citext"),
             },
             Expr::Cast(cast) => cast.target.label == "citext" && !cast.target.array,
             _ => false,

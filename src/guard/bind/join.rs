@@ -3,6 +3,7 @@
 use super::Binder;
 use super::scope::{Field, Namespace, Table};
 use super::source::check_renaming;
+use crate::catalog::TypeKind;
 use crate::dialect::Dialect;
 use crate::guard::fault::Fault;
 use crate::guard::tree::{Alias, Expr, Join, JoinKind, Literal, Name, Operator, Relation, Shared};
@@ -139,9 +140,23 @@ impl Binder<'_> {
         merged
     }
 
+    /// On PostgreSQL a merged column has the type that both sides convert to.
+    fn is_widened(&self, narrow: &Field, wide: &Field) -> bool {
+        use TypeKind::{Date, Decimal, Float, Integer, Timestamp};
+        let kind =
+            |field: &Field| Some(self.table_column(field.column).filter(|_| self.dialect == Dialect::Postgres)?.kind);
+        matches!(kind(narrow).zip(kind(wide)), Some((Integer, Decimal | Float) | (Decimal, Float) | (Date, Timestamp)))
+    }
+
     fn merged(&self, left: &Field, right: &Field, kind: JoinKind) -> Field {
         let replaces = left.replaces.or(Some(left.column));
         match kind {
+            JoinKind::Inner if self.is_widened(left, right) => {
+                Field { renamed: Some(self.field_name(left).to_owned()), ..right.clone() }
+            }
+            // The other side is NULL wherever this one is, and only lends its type.
+            JoinKind::Left if self.is_widened(left, right) => self.merged(left, right, JoinKind::Full),
+            JoinKind::Right if self.is_widened(right, left) => self.merged(right, left, JoinKind::Full),
             JoinKind::Right if self.dialect.is_mysql_family() => right.clone(),
             JoinKind::Right => Field { renamed: Some(self.field_name(left).to_owned()), replaces, ..right.clone() },
             JoinKind::Full => {

@@ -210,12 +210,7 @@ impl Binder<'_> {
         match expr.bare() {
             Expr::Call(call) => call.name().ends_with("to_tsvector") || matches!(call.name(), "setweight" | "strip"),
             Expr::Cast(cast) => cast.target.label == "tsvector" && !cast.target.array,
-            Expr::Column(column) => match (self.sources[column.source.0].origin, self.column_of(*column).stored) {
-                (Origin::Table(table), Stored::Table { position, .. }) => {
-                    self.catalog.table(table).columns[position].type_name == "tsvector"
-                }
-                _ => false,
-            },
+            Expr::Column(column) => self.table_column(*column).is_some_and(|column| column.type_name == "tsvector"),
             _ => false,
         }
     }

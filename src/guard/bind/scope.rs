@@ -1,7 +1,7 @@
 //! What a column's name can mean at each place in a query, and the search for it.
 
 use super::Binder;
-use crate::catalog::TableKind;
+use crate::catalog::{Column, TableKind};
 use crate::dialect::Dialect;
 use crate::guard::fault::Fault;
 use crate::guard::tree::{At, Call, ColumnRef, Expr, Name, Origin, OutputId, SourceColumn, SourceId, Stored};
@@ -108,6 +108,16 @@ impl Binder<'_> {
 
     pub(super) fn column_of(&self, reference: ColumnRef) -> &SourceColumn {
         &self.sources[reference.source.0].columns[reference.column]
+    }
+
+    /// Of a column that is read straight from a table.
+    pub(super) fn table_column(&self, reference: ColumnRef) -> Option<&Column> {
+        match (self.sources[reference.source.0].origin, self.column_of(reference).stored) {
+            (Origin::Table(table), Stored::Table { position, .. }) => {
+                Some(&self.catalog.table(table).columns[position])
+            }
+            _ => None,
+        }
     }
 
     pub(super) fn field_name<'a>(&'a self, field: &'a Field) -> &'a str {

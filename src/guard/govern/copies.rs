@@ -10,8 +10,8 @@ use super::safe::Judge;
 use crate::dialect::Dialect;
 use crate::grant::Grant;
 use crate::guard::tree::{
-    Bound, Child, ChildMut, ColumnRef, Comparison, Definitions, Expr, JoinKind, Literal, Relation, Select, SourceId,
-    Stored,
+    Bound, Child, ChildMut, ColumnRef, Comparison, Definitions, Expr, JoinKind, Literal, Operator, Relation, Select,
+    SourceId, Stored,
 };
 
 /// More would not narrow an index scan, and equalities between many tables would multiply them.
@@ -143,7 +143,8 @@ impl<'a> Copier<'a> {
             });
             let mut copy = term.clone();
             substitute(&mut copy, from, to);
-            copies.push(copy);
+            let is_read_early = self.judge.catalog.dialect.is_mysql_family() && !is_correlated;
+            copies.push(if is_read_early { as_range(copy, to) } else { copy });
         }
     }
 
@@ -189,6 +190,13 @@ fn rejects_null(term: &Expr, subject: ColumnRef) -> bool {
         Expr::Or(terms) | Expr::And(terms) => terms.iter().all(|term| rejects_null(term, subject)),
         other => other.as_null_test().is_some_and(|(operand, is_null)| is_subject(operand) && !is_null),
     }
+}
+
+/// MySQL looks up a unique key while it plans, so its plan, and with that its errors, would tell a filtered row from a
+/// missing one. A branch that is never true leaves it a range to read later.
+fn as_range(term: Expr, subject: ColumnRef) -> Expr {
+    let never = Expr::binary(Expr::Column(subject), Operator::symbol("<"), Expr::NULL);
+    Expr::Or(vec![Expr::Nested(Box::new(term)), never])
 }
 
 fn substitute(expr: &mut Expr, from: ColumnRef, to: ColumnRef) {

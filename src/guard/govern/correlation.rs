@@ -1,28 +1,65 @@
-//! Works around a wrong result in MySQL (seen in 9.6). In `count(*) / (SELECT … WHERE x = t.id)` under GROUP BY, the
-//! subquery reads the last row of `t` for every group if `t` is a merged derived table, as a shelter is. A fence keeps
-//! it from being merged.
+//! Faults of MySQL and MariaDB where a subquery reads the columns of a query that aggregates.
 
 use foldhash::HashSet;
 
-use crate::guard::tree::{Bound, Child, Expr, SourceId};
+use crate::guard::tree::{Bound, Child, Expr, Query, Relation, Select, SourceId};
 
+/// Works around a wrong result in MySQL (seen in 9.6). In `count(*) / (SELECT … WHERE x = t.id)` under GROUP BY, the
+/// subquery reads the last row of `t` for every group if `t` is a merged derived table, as a shelter is. A fence keeps
+/// it from being merged.
 pub fn fence_correlated_groups(bound: &mut Bound) {
     let mut correlated = Vec::new();
     Child::Query(&bound.query).walk(&mut |node| {
         let Child::Query(query) = node else { return };
         for select in query.selects().filter(|select| !select.group_by.is_empty()) {
-            let own: HashSet<SourceId> =
-                select.from.iter().flat_map(|relation| relation.sources()).map(|source| source.id).collect();
-            let items = select.items.iter().map(|item| &item.expr);
-            let after_grouping = items.chain(&select.having).chain(query.order_by.iter().map(|term| &term.expr));
-            for expr in after_grouping.filter(|expr| expr.has_subquery()) {
-                sources_in_subqueries(expr, &mut |source| correlated.extend(own.contains(&source).then_some(source)));
-            }
+            correlated.extend(correlated_sources(select, query));
         }
     });
     for source in correlated {
         bound.sources[source.0].shelter.iter_mut().for_each(|shelter| shelter.fenced = true);
     }
+}
+
+/// In `SELECT count(*), (SELECT … WHERE x = t.a) FROM t WHERE t.id = 1`, MariaDB (seen in 10.11) runs the subquery on
+/// the row that it found by the key, even if that row then fails the filter.
+pub fn correlates_without_a_group(select: &Select, query: &Query) -> bool {
+    if !select.group_by.is_empty() || correlated_sources(select, query).is_empty() {
+        return false;
+    }
+    // An aggregate in a subquery belongs to the query whose columns it reads.
+    let own = own_sources(select);
+    let mut aggregates_own = false;
+    for expr in after_grouping(select, query) {
+        Child::Expr(expr).walk(&mut |node| {
+            if let Child::Expr(aggregate @ Expr::Call(call)) = node
+                && call.aggregate
+            {
+                aggregates_own |=
+                    aggregate.any(&mut |inner| matches!(inner, Expr::Column(column) if own.contains(&column.source)));
+            }
+        });
+    }
+    aggregates_own || after_grouping(select, query).any(Expr::has_aggregate)
+}
+
+/// Those of its own that a subquery reads after grouping.
+fn correlated_sources(select: &Select, query: &Query) -> Vec<SourceId> {
+    let (own, mut correlated) = (own_sources(select), Vec::new());
+    for expr in after_grouping(select, query) {
+        sources_in_subqueries(expr, &mut |source| correlated.extend(own.get(&source)));
+    }
+    correlated
+}
+
+fn own_sources(select: &Select) -> HashSet<SourceId> {
+    select.from.iter().flat_map(Relation::sources).map(|source| source.id).collect()
+}
+
+fn after_grouping<'a>(select: &'a Select, query: &'a Query) -> impl Iterator<Item = &'a Expr> {
+    // The ORDER BY of a set operation sees no arm's tables.
+    let order_by = if query.as_select().is_some() { query.order_by.as_slice() } else { &[] };
+    let items = select.items.iter().map(|item| &item.expr);
+    items.chain(&select.having).chain(order_by.iter().map(|term| &term.expr))
 }
 
 fn sources_in_subqueries(expr: &Expr, visit: &mut dyn FnMut(SourceId)) {

@@ -9,8 +9,10 @@
 
 use foldhash::HashSet;
 
+use super::correlation::correlates_without_a_group;
 use super::safe::Judge;
 use crate::catalog::IndexKey;
+use crate::dialect::Dialect;
 use crate::grant::Grant;
 use crate::guard::RowFilter;
 use crate::guard::tree::{
@@ -80,7 +82,11 @@ impl<'a> Survey<'a> {
         }
         for arm in query.body.arms() {
             match arm {
-                Body::Select(select) => self.select(select, region, timing, !query.order_by.is_empty()),
+                Body::Select(select) => {
+                    let is_mariadb = self.judge.catalog.dialect == Dialect::MariaDb;
+                    self.regions[region].has_roaming_hazard |= is_mariadb && correlates_without_a_group(select, query);
+                    self.select(select, region, timing, !query.order_by.is_empty());
+                }
                 Body::Nested(inner) => self.query(inner, region, timing),
                 Body::Values(_) | Body::Set(..) => arm.children(&mut |child| self.early_child(child, region, timing)),
             }

@@ -111,12 +111,12 @@ impl Printer<'_> {
 
     fn sqlite_series(&mut self, call: &Call) {
         // Each level of nesting triples the text.
-        const LONGEST_ARGUMENTS: usize = 256 << 10;
+        const LONGEST_SQL: usize = 1 << 20;
         let start = self.sql.len();
         self.list(call.arguments(), |printer, argument| printer.expr(argument));
         self.push(if call.arguments().count() == 2 { ", 1" } else { "" });
         let arguments = self.sql.split_off(start);
-        if arguments.len() > LONGEST_ARGUMENTS {
+        if start + arguments.len() > LONGEST_SQL {
             return self.is_unbound = true;
         }
         let places = [0, 1, 2].map(|place| format!("{SQLITE_SERIES_FUNCTION}({place}, {arguments})"));

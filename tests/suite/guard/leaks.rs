@@ -29,6 +29,9 @@ const PROBES: &[&str] = &[
     "SELECT note FROM orders WHERE id = @ GROUP BY note HAVING fail(note) BETWEEN 0 AND count(*)",
     "SELECT x FROM (SELECT coalesce(fail(note), 0, count(*)) AS x FROM orders WHERE id = @ GROUP BY note) d WHERE x > 0",
     "SELECT note, count(*) FROM orders WHERE id = @",
+    "SELECT (SELECT 1 FROM people WHERE id = user_id AND fail(name) > 0), count(*) FROM orders WHERE id = @",
+    "SELECT (SELECT name FROM people WHERE id = user_id), count(*) FROM orders WHERE id = @",
+    "SELECT (SELECT name FROM people WHERE id = user_id), (SELECT max(amount)) FROM orders WHERE id = @",
 ];
 
 fn with_failures(sql: &str, dialect: Dialect) -> String {

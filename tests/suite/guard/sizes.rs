@@ -36,3 +36,12 @@ fn a_whole_row_has_a_bounded_width(dialect: Dialect) {
     assert_too_large(dialect, &[format!("SELECT t, * FROM (SELECT {}1) t", "1, ".repeat(30_000))]);
 }
 on_engines!(a_whole_row_has_a_bounded_width: postgres);
+
+#[test]
+fn nested_series_do_not_multiply_the_sql() {
+    let nested = (0..7).fold("1".to_owned(), |inner, _| format!("(SELECT 1 FROM generate_series(1, {inner}))"));
+    let database = shop(Dialect::Sqlite);
+    let deployment = Deployment::on(&database, "allow = ['*']");
+    let reply = deployment.serve(&[]).query(&format!("SELECT {}", vec![nested; 900].join(", ")));
+    assert_eq!(reply.code(), Some("unsupported"));
+}
