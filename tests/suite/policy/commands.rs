@@ -18,6 +18,7 @@ fn init_writes_a_policy_that_protects_and_passes_its_own_checks(dialect: Dialect
     deployment.run(&["init", &shop.url()]).expect_status(0);
     let written = deployment.read("sqlward.toml");
     assert!(written.contains("\"${SQLWARD_URL}\"") && !written.contains(&shop.name), "{written}");
+    assert!(written.contains("\nmax_scan_rows = "), "{written}");
     assert!(written.contains("\"posts.sender\" = \"email\""), "{written}");
 
     assert_eq!(deployment.run(&["policy", "test", "--format", "json"]).expect_status(0).json()["passed"], 5);
