@@ -57,12 +57,12 @@ pub fn rejected_by<G: Eq + std::hash::Hash>(condition: &Expr, group: &impl Fn(Co
 pub fn spreads(expr: &Expr, columns: &mut Vec<ColumnRef>) {
     match expr.bare() {
         Expr::Column(column) => columns.push(*column),
+        // `NULL = ALL (nothing)` is true.
+        Expr::Binary(_, _, right) if matches!(**right, Expr::Quantified(..) | Expr::Subquery(SubqueryKind::All, _)) => {
+        }
         Expr::Binary(left, operator, right) if STRICT_OPERATORS.contains(&operator.text()) => {
-            // `NULL = ALL (nothing)` is true.
-            if !matches!(&**right, Expr::Quantified(..) | Expr::Subquery(SubqueryKind::All, _)) {
-                spreads(left, columns);
-                spreads(right, columns);
-            }
+            spreads(left, columns);
+            spreads(right, columns);
         }
         Expr::Prefix(_, operand) | Expr::Collate(operand, _) | Expr::Between { operand, .. } => {
             spreads(operand, columns)
