@@ -19,6 +19,8 @@ pub mod engine;
 
 pub mod gateway;
 
+pub mod generate;
+
 pub mod grant;
 
 pub mod guard;

@@ -4,4 +4,6 @@ mod allowlists;
 mod cases;
 mod leaks;
 mod printing;
+mod properties;
 mod sizes;
+mod world;
