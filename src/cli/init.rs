@@ -52,6 +52,7 @@ impl Init {
             format!("With {URL_VARIABLE} set to the database's URL:"),
             format!("  sqlward policy test --policy {name}"),
             format!("  sqlward serve --policy {name}"),
+            format!("  sqlward config CLIENT --policy {name}"),
         ];
         io::stdout().write_all(printable_lines([summary].into_iter().chain(notices).chain(next_steps)).as_bytes())?;
         Ok(Verdict::Yes)

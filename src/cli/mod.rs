@@ -2,6 +2,7 @@
 
 mod audit;
 mod check;
+mod config;
 mod demo;
 mod doctor;
 mod init;
@@ -10,6 +11,7 @@ mod output;
 mod policy;
 mod policy_reports;
 mod query;
+mod reference;
 mod runtime;
 mod schemas;
 mod serve;
@@ -34,6 +36,8 @@ enum Command {
     Demo,
     /// Run the MCP server
     Serve(serve::Serve),
+    /// Print the configuration with which a client starts the server
+    Config(config::Config),
     /// Run one query through the guard, the limits and the audit log
     Query(query::Query),
     /// Say whether a query is allowed, what it reads and what would be sent, without running it
@@ -50,6 +54,10 @@ enum Command {
     /// Verify and review the audit log
     #[command(subcommand)]
     Audit(audit::Audit),
+    /// Print a script that completes commands in a shell
+    Completions(reference::Completions),
+    /// Print the manual page
+    Man(reference::Man),
 }
 
 /// A command's answer. An error in its place means bad usage or configuration.
@@ -72,6 +80,7 @@ impl Cli {
         match self.command {
             Command::Demo => demo::run(),
             Command::Serve(serve) => serve.run(),
+            Command::Config(config) => config.run(),
             Command::Query(query) => query.run(),
             Command::Check(check) => check.run(),
             Command::Token(token) => token.run(),
@@ -79,6 +88,8 @@ impl Cli {
             Command::Doctor(doctor) => doctor.run(),
             Command::Policy(policy) => policy.run(),
             Command::Audit(audit) => audit.run(),
+            Command::Completions(completions) => completions.run(),
+            Command::Man(man) => man.run(),
         }
     }
 }

@@ -72,8 +72,11 @@ impl Source {
         if let Some(file) = file {
             return Ok(Some(Policy::load(&file)?));
         }
-        let url = self.url.clone().or_else(|| env::var(URL_VARIABLE).ok().filter(|url| !url.is_empty()));
-        Ok(url.as_deref().map(Policy::of_url))
+        Ok(self.named_url().as_deref().map(Policy::of_url))
+    }
+
+    pub fn named_url(&self) -> Option<String> {
+        self.url.clone().or_else(|| env::var(URL_VARIABLE).ok().filter(|url| !url.is_empty()))
     }
 }
 
@@ -111,6 +114,15 @@ impl Attributes {
 impl Caller {
     pub fn attributes(&self) -> anyhow::Result<Values> {
         self.attributes.values()
+    }
+
+    /// These flags again, for another command line.
+    pub fn arguments(&self) -> anyhow::Result<Vec<String>> {
+        self.attributes()?;
+        let role = self.role.iter().map(|role| format!("--role={role}"));
+        let database = self.database.iter().map(|database| format!("--database={database}"));
+        let attributes = self.attributes.attributes.iter().map(|(name, value)| format!("--attribute={name}={value}"));
+        Ok(role.chain(database).chain(attributes).collect())
     }
 
     /// The rules of the one role and database that the flags pick.

@@ -2,6 +2,7 @@
 //! [`Grant`](crate::grant::Grant).
 
 pub mod authoring;
+pub mod environment;
 mod error;
 mod file;
 pub mod names;

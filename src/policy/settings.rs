@@ -76,7 +76,7 @@ impl Policy {
     }
 }
 
-fn needs_key(access: &Access) -> bool {
+pub(super) fn needs_key(access: &Access) -> bool {
     access.rules.mask.values().any(|mask| *mask == Mask::Hash)
 }
 

@@ -28,7 +28,16 @@ impl Template {
         self.expand_with(|name| Ok(name.to_owned())).err().unwrap_or_default()
     }
 
-    fn expand_with(&self, variable: impl Fn(&str) -> Result<String, VarError>) -> Result<String, Vec<String>> {
+    pub fn variables(&self) -> Vec<String> {
+        let mut names = Vec::new();
+        _ = self.expand_with(|name| {
+            names.push(name.to_owned());
+            Ok(String::new())
+        });
+        names
+    }
+
+    fn expand_with(&self, mut variable: impl FnMut(&str) -> Result<String, VarError>) -> Result<String, Vec<String>> {
         let (mut text, mut mistakes) = (String::new(), Vec::new());
         let mut rest = self.0.as_str();
         while let Some((before, after)) = rest.split_once("${") {

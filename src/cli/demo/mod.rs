@@ -11,9 +11,9 @@ use anyhow::{Context, ensure};
 use client::Client;
 use serde_json::{Value, json};
 
-use super::Verdict;
 use super::output::{Rows, write_diagnostic};
 use super::source::DEFAULT_POLICY;
+use super::{Verdict, config};
 use crate::gateway::tools::RUN_QUERY;
 
 const POLICY: &str = include_str!("sqlward.toml");
@@ -56,9 +56,9 @@ pub fn run() -> anyhow::Result<Verdict> {
         ensure!(status.success(), "sqlward audit {shown} failed");
     }
 
-    let configuration = json!({ "mcpServers": { "sqlward": { "command": program, "args": ["serve", "--demo"] } } });
-    writeln!(out, "\n# To try it with your assistant, paste this into its MCP configuration.\n{configuration:#}")?;
-    writeln!(out, "\nFor your own database, put its URL in place of --demo.")?;
+    let configuration = config::Client::ClaudeDesktop.configuration(&config::Launch::of_demo()?)?;
+    writeln!(out, "\n# To try it with your assistant, paste this into its MCP configuration.\n{configuration}")?;
+    writeln!(out, "\nFor your own database: sqlward config CLIENT URL. `sqlward config --help` lists the clients.")?;
     Ok(Verdict::Yes)
 }
 

@@ -67,7 +67,8 @@ impl DatabaseUrl {
         Self::parse_with(text, base, &|name| std::env::var(name).ok())
     }
 
-    fn parse_with(text: &str, base: &Path, variable: &dyn Fn(&str) -> Option<String>) -> Result<Self, UrlError> {
+    /// `variable` stands in for the environment.
+    pub fn parse_with(text: &str, base: &Path, variable: &dyn Fn(&str) -> Option<String>) -> Result<Self, UrlError> {
         let text = text.trim();
         let text = text.strip_prefix("jdbc:").unwrap_or(text);
         if text.contains('\0') || text.contains("%00") {

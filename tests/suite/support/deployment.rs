@@ -92,10 +92,7 @@ impl Deployment {
         let mut stdin = tempfile::tempfile().unwrap();
         stdin.write_all(input).unwrap();
         std::io::Seek::rewind(&mut stdin).unwrap();
-        let output = self.command(arguments).stdin(Stdio::from(stdin)).output().unwrap();
-        let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
-        let status = output.status.code().unwrap_or_else(|| panic!("sqlward ended with {}: {stderr}", output.status));
-        Output { status, stdout, stderr }
+        Output::of(self.command(arguments).stdin(Stdio::from(stdin)).output().unwrap())
     }
 
     /// Starts `sqlward serve --policy sqlward.toml ARGUMENTS`, and shakes hands.
@@ -108,6 +105,12 @@ impl Deployment {
 pub const MASK_KEY: &str = "a mask key that only the tests use";
 
 impl Output {
+    pub fn of(output: std::process::Output) -> Self {
+        let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+        let status = output.status.code().unwrap_or_else(|| panic!("it ended with {}: {stderr}", output.status));
+        Self { status, stdout, stderr }
+    }
+
     #[track_caller]
     pub fn json(&self) -> Value {
         serde_json::from_str(&self.stdout).unwrap_or_else(|error| panic!("not JSON ({error}): {self:#?}"))
