@@ -12,12 +12,16 @@ complain() {
 
 has() { command -v "$1" >/dev/null; }
 
+make_tools_folder() {
+  (umask 022 && mkdir -p "$tools") || return
+  [ -O "$tools" ] || complain "$tools belongs to another user; set SQLWARD_TEST_TOOLS to a folder of yours"
+}
+
 # from_conda PROGRAM FOLDER PACKAGE...: prints the path of PROGRAM, installed once into $tools/FOLDER.
 from_conda() {
   local program=$tools/$2/bin/$1 prefix=$tools/$2
   shift 2
-  (umask 022 && mkdir -p "$tools") || return
-  [ -O "$tools" ] || complain "$tools belongs to another user; set SQLWARD_TEST_TOOLS to a folder of yours" || return
+  make_tools_folder || return
   if [ ! -x "$program" ]; then
     has micromamba || return
     echo "Installing $* from conda-forge into $prefix" >&2
@@ -91,12 +95,64 @@ find_chromium() {
     complain "Chromium is missing and could not be installed. Put chromium or google-chrome on the PATH."
 }
 
-# Prints the folder that holds node and npx.
+# Prints the folder that holds node, npm and npx. MCP Inspector needs version 22, as does running TypeScript directly.
 find_node() {
   local program
-  program=$(command -v npx || from_conda npx node nodejs || { from_debian npm && command -v npx; }) ||
-    complain "Node.js is missing and could not be installed. Put npx or micromamba on the PATH." || return
+  if has npx && node -e 'process.exit(process.features.typescript ? 0 : 1)'; then
+    program=$(command -v npx)
+  else
+    program=$(from_conda npx node-24 nodejs=24) ||
+      complain "Node.js 22.18 or later is missing and could not be installed. Put it or micromamba on the PATH." || return
+  fi
   dirname "$program"
+}
+
+find_uv() {
+  command -v uv || from_conda uv uv uv || from_pypi uv ||
+    complain "uv is missing and could not be installed. Put it, micromamba or python3 on the PATH."
+}
+
+# from_pypi PROGRAM: prints the path of PROGRAM, installed once from the package of that name.
+from_pypi() {
+  local prefix=$tools/pypi-$1
+  make_tools_folder || return
+  [ -x "$prefix/bin/$1" ] || { python3 -m venv "$prefix" && "$prefix/bin/pip" install --quiet "$1"; } >&2 || return
+  echo "$prefix/bin/$1"
+}
+
+# find_python NAME REQUIREMENTS: prints the path of a Python that has exactly those packages.
+find_python() {
+  local uv prefix=$tools/python-$1
+  make_tools_folder && uv=$(find_uv) || return
+  [ -x "$prefix/bin/python" ] || "$uv" venv --quiet --python '>=3.11' "$prefix" >&2 || return
+  "$uv" pip sync --quiet --python "$prefix/bin/python" "$2" >&2 || return
+  echo "$prefix/bin/python"
+}
+
+# Prints a folder with a copy of tests/clients/typescript and its packages, which Node looks for beside a script.
+find_node_clients() {
+  local node folder=$tools/node-clients source=tests/clients/typescript
+  make_tools_folder && node=$(find_node) && mkdir -p "$folder" && cp "$source"/* "$folder" || return
+  if ! cmp --silent "$source/package-lock.json" "$folder/installed.json"; then
+    (cd "$folder" && PATH=$node:$PATH npm ci --silent --ignore-scripts --no-audit >&2) || return
+    cp "$source/package-lock.json" "$folder/installed.json"
+  fi
+  echo "$folder"
+}
+
+# Sets the variables that the tests of real clients read.
+install_clients() {
+  SQLWARD_TEST_EXAMPLES_PYTHON=$(find_python examples examples/requirements.txt) &&
+    SQLWARD_TEST_SDK_PYTHON=$(find_python sdk tests/clients/python/requirements.txt) &&
+    SQLWARD_TEST_NODE=$(find_node)/node &&
+    SQLWARD_TEST_NODE_CLIENTS=$(find_node_clients) &&
+    export SQLWARD_TEST_EXAMPLES_PYTHON SQLWARD_TEST_SDK_PYTHON SQLWARD_TEST_NODE SQLWARD_TEST_NODE_CLIENTS
+}
+
+# find_program NAME: for a program that conda-forge has under its own name.
+find_program() {
+  command -v "$1" || from_conda "$1" "$1" "$1" ||
+    complain "$1 is missing and could not be installed. Put it or micromamba on the PATH."
 }
 
 # Valkey and Redis speak the same protocol, and older Debians have only Redis.
