@@ -7,11 +7,15 @@ mod audit;
 
 mod cli;
 
+mod clients;
+
 mod connections;
 
 mod discovery;
 
 mod guard;
+
+mod manual;
 
 mod mcp;
 
