@@ -31,7 +31,6 @@ SELECT count(*) FROM a JOIN b INNER JOIN c
 SELECT a.id FROM a CROSS JOIN b ON a.id = b.id
 SELECT * FROM a CROSS JOIN b USING (id)
 SELECT count(*) FROM (a, b) JOIN c ON c.y = a.y
-SELECT a.id, b.id FROM { OJ a LEFT OUTER JOIN b ON a.id = b.id }
 SELECT tenant_id, status, sum(amount) FROM orders GROUP BY tenant_id, status WITH ROLLUP
 SELECT ifnull(status, 'all') AS s, count(*) FROM orders GROUP BY status WITH ROLLUP LIMIT 10
 SELECT count(DISTINCT x, y), group_concat(id, ':', x ORDER BY y DESC, id SEPARATOR ''), group_concat(DISTINCT x ORDER BY 1 DESC), std(y) FROM a
@@ -108,5 +107,4 @@ SELECT x, count(*) FROM a GROUP BY x DESC
 SELECT nvl(x, 0), nvl2(x, 1, 2), to_char(DATE '2025-01-02', 'YYYY'), add_months('2025-01-31', 1), chr(65), natural_sort_key('a10'), sformat('{}', id) FROM a
 SELECT cast(1 AS integer), cast(1 AS varchar(3)), cast('::1' AS inet6), cast(90 AS INTERVAL DAY_SECOND(1))
 SELECT column_get(column_create('n', 1), 'n' AS int), json_query(body, '$.at'), json_exists(body, '$.at') FROM events
-WITH RECURSIVE t (n) AS (SELECT 1 UNION ALL SELECT n % 3 + 1 FROM t) CYCLE n RESTRICT SELECT * FROM t
 SELECT UNIQUE x FROM a

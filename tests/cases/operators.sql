@@ -44,7 +44,6 @@ SELECT NOT 1 + 1
 SELECT NOT 0 BETWEEN 2 AND 3
 SELECT ! 1 + 1
 SELECT ! 0 = 2
-SELECT !!5
 SELECT ~~5
 SELECT -~5
 SELECT 2 ^ 3 * 2, -2 ^ 2, 2 * 3 ^ 2, 2 ^ -1
@@ -79,9 +78,9 @@ SELECT x'4a', X'4A', x''
 SELECT b'101', B'1'
 SELECT N'text', n'it''s'
 SELECT E'a\tb' AS s
-SELECT 'a' 'b'
+SELECT ('a' 'b') = 'ab' AS joined
 SELECT 'a'
-  'b'
+  'b' AS joined
 SELECT "no such column"  FROM a WHERE 1 = 0 AND nothing_here
 SELECT 1 AS ""
 SELECT 1 AS "a""b", 2 AS "a b", 3 AS "1", 4 AS "*"

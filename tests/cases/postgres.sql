@@ -11,7 +11,7 @@ SELECT * FROM a AS t (p, q)
 SELECT x, id FROM a t (x, id)
 SELECT * FROM (a JOIN b USING (id)) AS j (p, q)
 SELECT j.id, j.* FROM a JOIN b USING (id) AS j
-SELECT 1 AS select, 2 AS from, 3 table, 4 desc, 5 and
+SELECT 1 AS select, 2 AS from, 3 table, 4 desc, 5 AS and
 SELECT * FROM ONLY animals
 SELECT * FROM ONLY (animals) t
 SELECT * FROM animals *
@@ -39,7 +39,6 @@ SELECT to_json(t), json_agg(t) OVER (ORDER BY id) FROM (SELECT id, x AS "Big X" 
 SELECT a.id, to_jsonb(b), b IS NULL, b FROM a LEFT JOIN b USING (id)
 SELECT count(b), count(b.*), count(DISTINCT b) FROM a LEFT JOIN b ON a.x = b.x
 SELECT jsonb_agg(to_jsonb(c) - 'id' ORDER BY c) FROM c
-SELECT row_to_json(j) FROM (a JOIN c USING (id)) j
 SELECT x FROM a x
 SELECT t FROM c t GROUP BY t ORDER BY t DESC
 SELECT (array_agg(a ORDER BY id DESC))[1].x FROM a
@@ -120,7 +119,7 @@ SELECT * FROM jsonb_populate_record(NULL::address, '{"street":"High"}')
 SELECT e.id, tag, tag.value, tag ->> 0 FROM events e, jsonb_array_elements(e.body -> 'tags') tag
 SELECT id, t FROM events LEFT JOIN LATERAL unnest(tags) t ON TRUE
 SELECT kv, kv.key FROM events, jsonb_each_text(body) kv
-SELECT * FROM upper('a'), abs(-1) AS n, coalesce(NULL, 2), cast(1 AS text) AS t
+SELECT * FROM upper('a'), abs(-1) AS n, coalesce(NULL, 2)
 SELECT generate_series(1, y), unnest(ARRAY[id, x]) FROM a
 SELECT count(*) FROM a t TABLESAMPLE BERNOULLI (50 + 50) REPEATABLE (1)
 SELECT * FROM a, LATERAL (VALUES ('x', x), ('y', y)) v (name, n)

@@ -99,6 +99,16 @@ impl Binder<'_> {
         if self.dialect.is_mysql_family() {
             self.scope().aliases = Aliases::AfterColumns;
         }
+        // To MariaDB a result column wins over a table's, as in the query's own ORDER BY.
+        let prefers_results = self.dialect == Dialect::MariaDb;
+        for term in window.order_by.iter_mut().filter(|_| prefers_results) {
+            if let Expr::Name(path) = term.expr.bare()
+                && let [name] = path.as_slice()
+                && let Some(alias) = self.alias(self.scopes.len() - 1, name)?
+            {
+                term.expr = alias;
+            }
+        }
         until_fault(|visit| window.exprs_mut(visit), |expr| self.expr(expr))?;
         self.scope().aliases = outside;
         Ok(())

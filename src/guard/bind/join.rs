@@ -18,10 +18,33 @@ impl Binder<'_> {
             Relation::Source(source) => self.source(source),
             Relation::Join(join) => self.join(join),
             Relation::Group(inner, alias) => {
+                let is_subquery =
+                    self.dialect == Dialect::Sqlite && (alias.is_some() || !self.scope().parts.is_empty());
                 self.relation(inner)?;
+                if is_subquery {
+                    self.shared_columns_first(inner);
+                }
                 alias.as_ref().map_or(Ok(()), |alias| self.name_join(alias))
             }
         }
+    }
+
+    /// SQLite reads a later join in parentheses as a subquery, in which the columns of each USING stand before those
+    /// of the table to its left.
+    fn shared_columns_first(&mut self, relation: &Relation) {
+        let Relation::Join(join) = relation else { return };
+        self.shared_columns_first(&join.left);
+        let (Some(Shared::Using(names, _)), Some(left)) = (&join.shared, join.left.sources().pop()) else { return };
+        let mut joined = self.scope().parts.pop().unwrap_or_default();
+        let mut place = joined.fields.iter().position(|field| field.column.source >= left.id).unwrap_or_default();
+        for name in names {
+            let is_named = |field: &Field| self.dialect.same_name(self.field_name(field), &name.text);
+            if let Some(found) = joined.fields.iter().position(is_named).filter(|&found| found >= place) {
+                joined.fields[place..=found].rotate_right(1);
+                place += 1;
+            }
+        }
+        self.scope().parts.push(joined);
     }
 
     fn name_join(&mut self, alias: &Alias) -> Result<(), Fault> {
@@ -149,7 +172,6 @@ impl Binder<'_> {
     }
 
     fn merged(&self, left: &Field, right: &Field, kind: JoinKind) -> Field {
-        let replaces = left.replaces.or(Some(left.column));
         match kind {
             JoinKind::Inner if self.is_widened(left, right) => {
                 Field { renamed: Some(self.field_name(left).to_owned()), ..right.clone() }
@@ -158,10 +180,10 @@ impl Binder<'_> {
             JoinKind::Left if self.is_widened(left, right) => self.merged(left, right, JoinKind::Full),
             JoinKind::Right if self.is_widened(right, left) => self.merged(right, left, JoinKind::Full),
             JoinKind::Right if self.dialect.is_mysql_family() => right.clone(),
-            JoinKind::Right => Field { renamed: Some(self.field_name(left).to_owned()), replaces, ..right.clone() },
+            JoinKind::Right => Field { renamed: Some(self.field_name(left).to_owned()), ..right.clone() },
             JoinKind::Full => {
                 let fallbacks = left.fallbacks.iter().chain([&right.column]).chain(&right.fallbacks).copied().collect();
-                Field { fallbacks, replaces, ..left.clone() }
+                Field { fallbacks, ..left.clone() }
             }
             JoinKind::Inner | JoinKind::Cross | JoinKind::Straight | JoinKind::Left => left.clone(),
         }

@@ -5,7 +5,9 @@ use foldhash::HashSet;
 use super::Binder;
 use super::query::plain_name;
 use crate::dialect::Dialect;
-use crate::guard::tree::{Body, Expr, Item, Literal, Operator, OutputId, Query, Stored, SubqueryKind};
+use crate::guard::tree::{
+    Body, ColumnRef, Expr, Item, Literal, Operator, Origin, OutputId, Query, Stored, SubqueryKind,
+};
 
 const NO_NAME: &str = "?column?";
 /// MySQL cuts a label that it makes up, and SQLite's would be as long as the SQL.
@@ -80,11 +82,16 @@ impl Binder<'_> {
         labels.map(distinct).collect()
     }
 
-    /// In the outermost select list, SQLite spells a plain column as its table does.
+    /// In the outermost select list, SQLite spells a plain column as its table does, and MySQL one of a subquery.
     pub(super) fn relabel_results(&mut self, query: &Query) {
-        let (Dialect::Sqlite, Body::Select(select)) = (self.dialect, query.body.first()) else { return };
+        let Body::Select(select) = query.body.first() else { return };
         for item in select.items.iter().filter(|item| item.alias.is_none()) {
-            if let Some(column) = item.expr.as_column().map(|column| self.column_of(column)) {
+            let is_respelt = |column: &ColumnRef| match self.dialect {
+                Dialect::Sqlite => true,
+                Dialect::Postgres => false,
+                Dialect::MySql | Dialect::MariaDb => self.sources[column.source.0].origin == Origin::Derived,
+            };
+            if let Some(column) = item.expr.as_column().filter(is_respelt).map(|column| self.column_of(column)) {
                 let label =
                     if matches!(column.stored, Stored::System(_)) { "rowid".to_owned() } else { column.name.clone() };
                 self.outputs[item.output.0].label = label;

@@ -74,6 +74,7 @@ impl Binder<'_> {
     /// A term of GROUP BY, where a table's column wins.
     pub(super) fn group_term(&mut self, term: &mut Expr) -> Result<(), Fault> {
         match term {
+            Expr::Postfix(inner, words) if matches!(words[..], ["ASC" | "DESC"]) => return self.group_term(inner),
             Expr::Grouping(_, terms) => return terms.iter_mut().try_for_each(|term| self.group_term(term)),
             Expr::Row(terms, false) if self.dialect == Dialect::Postgres => {
                 return terms.iter_mut().try_for_each(|term| self.group_term(term));
@@ -81,7 +82,11 @@ impl Binder<'_> {
             _ => {}
         }
         let is_column = match self.core_of(term) {
-            Expr::Name(path) if path.len() == 1 => self.input_column(self.scopes.len() - 1, &path[0])?.is_some(),
+            Expr::Name(path) if path.len() == 1 => match self.input_column(self.scopes.len() - 1, &path[0]) {
+                // MySQL lets the select list settle a name that is ambiguous in FROM.
+                Err(_) if self.dialect.is_mysql_family() => false,
+                found => found?.is_some(),
+            },
             _ => false,
         };
         if is_column { self.expr(term) } else { self.order_term(term) }

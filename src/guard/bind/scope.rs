@@ -63,18 +63,11 @@ pub struct Field {
     /// After `FULL JOIN … USING`, the field is the first of all these that is not NULL.
     pub fallbacks: Vec<ColumnRef>,
     pub renamed: Option<String>,
-    /// SQLite: the column of the left side whose place in `*` this field took.
-    pub replaces: Option<ColumnRef>,
 }
 
 impl Field {
     pub fn of(source: SourceId, column: usize) -> Self {
-        Self {
-            column: ColumnRef { source, column, at: At::default() },
-            fallbacks: Vec::new(),
-            renamed: None,
-            replaces: None,
-        }
+        Self { column: ColumnRef { source, column, at: At::default() }, fallbacks: Vec::new(), renamed: None }
     }
 }
 
@@ -215,7 +208,7 @@ impl Binder<'_> {
         }
     }
 
-    fn alias(&mut self, level: usize, name: &Name) -> Result<Option<Expr>, Fault> {
+    pub(super) fn alias(&mut self, level: usize, name: &Name) -> Result<Option<Expr>, Fault> {
         let Some(position) = self.result_named(&self.scopes[level].results, name)? else { return Ok(None) };
         let ResultColumn { output, column, is_aliased: _ } = self.scopes[level].results[position];
         self.outputs[output.0].named |= column.is_none();
@@ -230,7 +223,15 @@ impl Binder<'_> {
             (result.is_aliased || !sqlite) && self.dialect.same_name(&self.outputs[result.output.0].label, &name.text)
         });
         let Some((position, first)) = matching.next() else { return Ok(None) };
-        let rival = matching.find_map(|(_, other)| other.column.filter(|&other| Some(other) != first.column));
+        let others: Vec<_> = matching.collect();
+        // To MySQL an expression wins over plain columns.
+        if self.dialect.is_mysql_family()
+            && first.column.is_some()
+            && let Some((position, _)) = others.iter().find(|(_, other)| other.column.is_none())
+        {
+            return Ok(Some(*position));
+        }
+        let rival = others.iter().find_map(|(_, other)| other.column.filter(|&other| Some(other) != first.column));
         match first.column.zip(rival) {
             Some((first, rival)) if !sqlite => Err(self.ambiguous(name, [first, rival])),
             _ => Ok(Some(position)),

@@ -1,7 +1,7 @@
 //! One SELECT: its clauses in the order in which names come into view, and `*`.
 
 use super::Binder;
-use super::scope::{Aliases, Field, ResultColumn, Scope, Table};
+use super::scope::{Aliases, Field, ResultColumn, Scope};
 use crate::dialect::Dialect;
 use crate::guard::fault::{Fault, until_fault};
 use crate::guard::tree::{At, ChildMut, Expr, Item, Name, Output, Select};
@@ -105,15 +105,6 @@ impl Binder<'_> {
 
     fn qualified_star(&self, qualifier: &[Name]) -> Result<Vec<Field>, Fault> {
         let table = self.find_table(qualifier)?.ok_or_else(|| self.unknown_qualifier(qualifier))?;
-        let mut fields = self.fields_of(table);
-        if let (Dialect::Sqlite, Table::Source(source), Some(scope)) = (self.dialect, table, self.scopes.last()) {
-            // Even here SQLite shows the merged column of a RIGHT or FULL JOIN.
-            for merged in scope.fields() {
-                if let Some(own) = merged.replaces.filter(|own| own.source == *source) {
-                    fields[own.column] = merged.clone();
-                }
-            }
-        }
-        Ok(fields)
+        Ok(self.fields_of(table))
     }
 }

@@ -8,8 +8,8 @@ use crate::grant::GrantedTable;
 use crate::guard::dialect::{self, Class};
 use crate::guard::fault::Fault;
 use crate::guard::tree::{
-    At, Expr, Name, Origin, Output, OutputId, Part, Record, Source, SourceColumn, SourceId, SourceInfo, SourceKind,
-    Stored, TableCall, TableOptions,
+    At, Call, Expr, Name, Origin, Output, OutputId, Part, Record, Source, SourceColumn, SourceId, SourceInfo,
+    SourceKind, Stored, TableCall, TableOptions,
 };
 use crate::refusal::excerpt;
 
@@ -17,6 +17,7 @@ impl Binder<'_> {
     /// Adds the source's namespace to the scope.
     pub(super) fn source(&mut self, source: &mut Source) -> Result<(), Fault> {
         self.searched_table(source)?;
+        self.function_without_arguments(source);
         let alias = source.alias.as_ref();
         let (name, origin, mut columns) = match &mut source.kind {
             SourceKind::Named(path, options) => self.named(path, options)?,
@@ -108,8 +109,6 @@ impl Binder<'_> {
             return Ok(());
         };
         let call = &calls[0].call;
-        let name = call.name().to_ascii_lowercase();
-        let is_function = dialect::function(self.dialect, &name).is_some_and(|builtin| builtin.class == Class::Table);
         match self.granted(&call.path) {
             Some(granted) if self.catalog.table(granted.id).kind == TableKind::Virtual => {
                 let options =
@@ -117,10 +116,28 @@ impl Binder<'_> {
                 source.kind = SourceKind::Named(call.path.clone(), options);
                 Ok(())
             }
-            // SQLite would take a table of that name first.
-            _ if is_function && self.catalog.find(None, &name).is_none() => Ok(()),
+            _ if self.is_table_function(call.name()) => Ok(()),
             _ => Err(self.unknown_table(&call.path)),
         }
+    }
+
+    /// SQLite's `FROM json_each WHERE json = …` looks like a table.
+    fn function_without_arguments(&self, source: &mut Source) {
+        if let (Dialect::Sqlite, SourceKind::Named(path, _)) = (self.dialect, &source.kind)
+            && let [name] = path.as_slice()
+            && self.is_table_function(&name.text)
+            && !self.cte_names().any(|cte| self.same_cte_name(cte, &name.text))
+        {
+            let call = Call { path: path.clone(), parts: Some(Vec::new()), ..Call::default() };
+            source.kind =
+                SourceKind::Functions { calls: vec![TableCall { call, definitions: Vec::new() }], ordinality: false };
+        }
+    }
+
+    /// SQLite would take a table of that name first.
+    fn is_table_function(&self, name: &str) -> bool {
+        dialect::function(self.dialect, &name.to_ascii_lowercase()).is_some_and(|builtin| builtin.class == Class::Table)
+            && self.catalog.find(None, name).is_none()
     }
 
     fn functions(

@@ -13,7 +13,7 @@ use crate::dialect::Dialect;
 use crate::guard::dialect::is_reserved;
 use crate::guard::fault::Fault;
 use crate::guard::tree::{
-    Call, Cast, CastStyle, Expr, Literal, Name, Operator, Order, Part, SubqueryKind, TableCall, Window,
+    At, Call, Cast, CastStyle, Expr, Literal, Name, Operator, Order, Part, SubqueryKind, TableCall, Window,
 };
 
 const COMMA: Part = Part::Words(",");
@@ -26,13 +26,20 @@ impl Grammar {
             return self.cast(parser);
         }
         let mut call = Call { path, parts: Some(self.arguments(parser, &name)?), ..Call::default() };
-        if name == "match" && self.dialect.is_mysql_family() {
-            parser.demand("AGAINST")?;
-            let against = self.arguments(parser, "against")?;
-            call.parts.get_or_insert_default().extend([Part::Words(") AGAINST (")].into_iter().chain(against));
-        }
         self.clauses(parser, &mut call)?;
         Ok(Expr::Call(Box::new(call)))
+    }
+
+    /// What follows MySQL's `MATCH`: columns, in parentheses or not, and `AGAINST (…)`.
+    pub fn full_text_match(&self, parser: &mut Parser, at: At) -> Result<Expr, Fault> {
+        let column = |parser: &mut Parser| Ok([COMMA, Part::Expr(Expr::Name(parser.path()?))]);
+        let columns =
+            if parser.eat_token(&Token::LParen) { parser.list_to_close(column)? } else { parser.list(column)? };
+        parser.demand("AGAINST")?;
+        let against = [Part::Words(") AGAINST (")].into_iter().chain(self.arguments(parser, "against")?);
+        let parts = Some(columns.into_iter().flatten().skip(1).chain(against).collect());
+        let path = vec![Name { text: "match".to_owned(), quote: None, at }];
+        Ok(Expr::Call(Box::new(Call { path, parts, ..Call::default() })))
     }
 
     /// A function in FROM, or the functions of `ROWS FROM`.
@@ -53,7 +60,11 @@ impl Grammar {
     }
 
     pub fn table_call(&self, parser: &mut Parser, path: Vec<Name>) -> Result<TableCall, Fault> {
-        let parts = Some(self.arguments(parser, &plain_name(&path))?);
+        let name = plain_name(&path);
+        if name == "cast" {
+            return Err(Fault::unsupported("CAST in FROM", path[0].at.0).hint("Select it in a subquery."));
+        }
+        let parts = Some(self.arguments(parser, &name)?);
         let mut definitions = Vec::new();
         if self.dialect == Dialect::Postgres && parser.eat("AS") {
             parser.demand_token(&Token::LParen)?;

@@ -197,7 +197,7 @@ impl<'a> Lexer<'a> {
     }
 
     fn punctuation(&mut self) -> Result<Token, Fault> {
-        let postgres = self.dialect == Dialect::Postgres;
+        let (mysql, postgres) = (self.dialect.is_mysql_family(), self.dialect == Dialect::Postgres);
         let (token, length) = match self.rest() {
             [b'(', ..] => (Token::LParen, 1),
             [b')', ..] => (Token::RParen, 1),
@@ -206,6 +206,12 @@ impl<'a> Lexer<'a> {
             [b';', ..] => (Token::SemiColon, 1),
             [b'[', ..] if postgres => (Token::LBracket, 1),
             [b']', ..] if postgres => (Token::RBracket, 1),
+            [b'{', ..] if mysql => (Token::LBrace, 1),
+            [b'}', ..] if mysql => (Token::RBrace, 1),
+            // MySQL reads it neither as two negations nor as an error.
+            [b'!', b'!', ..] if self.dialect == Dialect::MySql => {
+                return Err(Fault::unsupported("!!", self.at).hint("Write NOT NOT."));
+            }
             [b':', b':', ..] => (Token::DoubleColon, 2),
             [b':', b'=', ..] => (Token::Assignment, 2),
             [b':', ..] => (Token::Colon, 1),
@@ -236,9 +242,6 @@ impl<'a> Lexer<'a> {
     fn stray_character(&self) -> Fault {
         let fault = Fault::syntax(format!("unexpected character {:?}", char::from(self.peek(0))), self.at);
         match self.peek(0) {
-            b'{' if self.dialect.is_mysql_family() => {
-                Fault::new(Code::Unsupported, "ODBC escapes in braces are not supported", self.at)
-            }
             b'[' if self.dialect.is_mysql_family() => fault.hint("Quote names with backticks."),
             _ => fault,
         }

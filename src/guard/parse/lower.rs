@@ -65,17 +65,23 @@ impl Grammar {
         let Body::Nested(inner) = &mut outer.body else { return outer };
         let clashes = (outer.with.is_some() && inner.with.is_some())
             || (!outer.order_by.is_empty() && !inner.order_by.is_empty())
-            || (!outer.limit.is_absent() && !inner.limit.is_absent());
-        let sorts_the_limited =
-            !outer.order_by.is_empty() && !inner.limit.is_absent() && self.dialect != Dialect::Postgres;
-        if clashes || sorts_the_limited {
+            || (outer.limit.count.is_some() && inner.limit.count.is_some())
+            || (outer.limit.offset.is_some() && inner.limit.offset.is_some());
+        let follows_a_limit = !(outer.order_by.is_empty() && outer.limit.is_absent())
+            && !inner.limit.is_absent()
+            && self.dialect != Dialect::Postgres;
+        if clashes || follows_a_limit {
             return outer;
         }
         outer.order_by.append(&mut inner.order_by);
         Query {
             with: outer.with.or(inner.with.take()),
             order_by: outer.order_by,
-            limit: if outer.limit.is_absent() { std::mem::take(&mut inner.limit) } else { outer.limit },
+            limit: Limit {
+                count: outer.limit.count.or(inner.limit.count.take()),
+                offset: outer.limit.offset.or(inner.limit.offset.take()),
+                with_ties: outer.limit.with_ties || inner.limit.with_ties,
+            },
             body: std::mem::replace(&mut inner.body, Body::Values(Vec::new())),
         }
     }

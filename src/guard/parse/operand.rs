@@ -9,10 +9,11 @@ use super::forms::{CHARACTER_SETS, INTERVAL_UNITS, niladic_functions};
 use super::grammar::Grammar;
 use super::operator::{AND, NOT, OTHER, SIGN, qualified_operator};
 use super::tokens::TokenExt;
+use crate::catalog::TypeKind;
 use crate::dialect::Dialect;
 use crate::guard::dialect::is_reserved;
 use crate::guard::fault::Fault;
-use crate::guard::tree::{Call, Expr, Literal, Operator, Query, SubqueryKind};
+use crate::guard::tree::{Call, Cast, CastStyle, Expr, Literal, Name, Operator, Query, SubqueryKind, TypeName};
 
 impl Grammar {
     pub fn operand(&self, parser: &mut Parser) -> Result<Expr, Fault> {
@@ -26,6 +27,12 @@ impl Grammar {
             Token::SingleQuotedString(_) => self.named(parser),
             Token::LParen => self.parenthesized(parser),
             Token::LBracket => self.array(parser),
+            Token::LBrace => self.odbc_escape(parser),
+            // MySQL's parser drops it.
+            Token::CustomBinaryOperator(sign) if sign == "+" && self.dialect.is_mysql_family() => {
+                parser.skip(1);
+                self.expr_above(parser, SIGN)
+            }
             Token::Colon if parser.ahead(1).start() == at.0 + 1 => {
                 parser.skip(1);
                 Ok(Expr::Parameter(parser.name()?))
@@ -84,6 +91,24 @@ impl Grammar {
         Some(literal)
     }
 
+    /// MySQL's `{d '2024-01-31'}` and `{fn abs(a)}`.
+    fn odbc_escape(&self, parser: &mut Parser) -> Result<Expr, Fault> {
+        parser.skip(1);
+        let (word, kind) = match parser.demand_any("d, t, ts or fn", &["d", "t", "ts", "fn"])? {
+            "d" => ("DATE", TypeKind::Date),
+            "t" => ("TIME", TypeKind::Time),
+            "ts" => ("TIMESTAMP", TypeKind::Timestamp),
+            _ => ("", TypeKind::Other),
+        };
+        let operand = self.expr(parser)?;
+        parser.demand_token(&Token::RBrace)?;
+        if word.is_empty() || !matches!(operand, Expr::Literal(Literal::Text(_))) {
+            return Ok(Expr::Nested(Box::new(operand)));
+        }
+        let target = TypeName { words: vec![word], kind, ..TypeName::default() };
+        Ok(Expr::Cast(Box::new(Cast { operand, target, style: CastStyle::Literal })))
+    }
+
     fn prefixed(&self, parser: &mut Parser, operator: Operator, level: u8) -> Result<Expr, Fault> {
         Ok(Expr::Prefix(operator, Box::new(self.expr_above(parser, level)?)))
     }
@@ -92,7 +117,7 @@ impl Grammar {
         #[rustfmt::skip]
         const WORDS: &[&str] = &[
             "NOT", "CASE", "EXISTS", "ANY", "SOME", "ALL", "ROW", "ARRAY", "INTERVAL", "BINARY", "OPERATOR", "ROLLUP",
-            "CUBE", "GROUPING",
+            "CUBE", "GROUPING", "COLLATION", "MATCH",
         ];
         let at = parser.here();
         let (mysql, postgres) = (self.dialect.is_mysql_family(), self.dialect == Dialect::Postgres);
@@ -108,6 +133,10 @@ impl Grammar {
                 let operator = qualified_operator(parser)?;
                 self.prefixed(parser, operator, OTHER)
             }
+            "COLLATION" if postgres && parser.eat("FOR") => {
+                self.call(parser, vec![Name { text: "pg_collation_for".to_owned(), quote: None, at }])
+            }
+            "MATCH" if mysql => self.full_text_match(parser, at),
             "CASE" => self.lower_expr(&parser.parse_case_expr()?),
             "EXISTS" if opens => self.demand_subquery(parser, SubqueryKind::Exists),
             "ANY" | "SOME" if opens && (mysql || postgres) => self.quantified(parser, "ANY", SubqueryKind::Any),

@@ -42,8 +42,20 @@ const POSTGRES_WORDS: &[&str] = &[
     "ILIKE", "NOT ILIKE", "SIMILAR TO", "NOT SIMILAR TO", "ISNULL", "NOTNULL", "OVERLAPS", "AT TIME ZONE", "AT LOCAL",
     "OPERATOR",
 ];
-const MYSQL_WORDS: &[&str] =
-    &["REGEXP", "NOT REGEXP", "RLIKE", "NOT RLIKE", "SOUNDS LIKE", "MEMBER OF", "DIV", "MOD", "XOR"];
+const MYSQL_WORDS: &[&str] = &[
+    "REGEXP",
+    "NOT REGEXP",
+    "RLIKE",
+    "NOT RLIKE",
+    "SOUNDS LIKE",
+    "MEMBER OF",
+    "MEMBER",
+    "DIV",
+    "MOD",
+    "XOR",
+    "ASC",
+    "DESC",
+];
 
 #[rustfmt::skip]
 const POSTGRES_TESTS: &[&str] = &[
@@ -57,7 +69,7 @@ pub fn may_be_operator(token: &TokenWithSpan) -> bool {
     #[rustfmt::skip]
     const WORDS: &[&str] = &[
         "NOT", "IS", "IN", "BETWEEN", "LIKE", "ILIKE", "SIMILAR", "GLOB", "REGEXP", "RLIKE", "MATCH", "ISNULL", "NOTNULL",
-        "OVERLAPS", "AT", "OPERATOR", "MEMBER", "DIV", "MOD", "COLLATE", "BINARY", "INTERVAL", "ESCAPE",
+        "OVERLAPS", "AT", "OPERATOR", "MEMBER", "DIV", "MOD", "COLLATE", "BINARY", "INTERVAL", "ESCAPE", "ASC", "DESC",
     ];
     token.one_of(WORDS).is_some()
 }
@@ -103,6 +115,7 @@ impl Grammar {
     fn word_precedence(&self, words: &str) -> u8 {
         match words {
             "IS" | "ISNULL" | "NOTNULL" => IS,
+            "ASC" | "DESC" => OR,
             "XOR" => XOR,
             "DIV" | "MOD" => PRODUCT,
             "AT TIME ZONE" | "AT LOCAL" => TIME_ZONE,
@@ -122,7 +135,7 @@ impl Grammar {
         let mut known = SHARED_WORDS.iter().chain(own).copied();
         known
             .find(|words| spells(|distance| Some(parser.ahead(distance)), words).is_some())
-            .filter(|&words| words != "OPERATOR" || parser.sees(1, &Token::LParen))
+            .filter(|&words| !matches!(words, "OPERATOR" | "MEMBER") || parser.sees(1, &Token::LParen))
     }
 
     /// `None` leaves the operator to sqlparser: AND, OR, COLLATE and `::`.
@@ -149,7 +162,9 @@ impl Grammar {
         let operator = match words {
             "IS" => return self.after_is(parser, left, at),
             "IN" | "NOT IN" => return self.after_in(parser, Box::new(left), negated),
-            "ISNULL" | "NOTNULL" | "NOT NULL" | "AT LOCAL" => return Ok(Expr::Postfix(Box::new(left), vec![words])),
+            "ISNULL" | "NOTNULL" | "NOT NULL" | "AT LOCAL" | "ASC" | "DESC" => {
+                return Ok(Expr::Postfix(Box::new(left), vec![words]));
+            }
             "BETWEEN" | "NOT BETWEEN" => {
                 let postgres = self.dialect == Dialect::Postgres;
                 let symmetric = postgres && parser.eat_any(&["SYMMETRIC", "ASYMMETRIC"]) == Some("SYMMETRIC");

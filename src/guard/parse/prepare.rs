@@ -103,6 +103,8 @@ impl Pass {
             Token::LParen | Token::LBracket => self.open(index, starts_table)?,
             Token::RParen | Token::RBracket => return self.close(index),
             Token::Comma => self.comma(index),
+            Token::Mul if self.level.clause == Clause::Items => self.whole_row_operand(index),
+            Token::LBrace if starts_table => return Err(Fault::unsupported("{ OJ … }", self.tokens[index].start())),
             Token::Word(_) => return Ok(self.word(index)),
             _ => {}
         }
@@ -113,6 +115,9 @@ impl Pass {
         let mysql = self.dialect.is_mysql_family();
         if mysql && self.tokens[index].is("SQL_CACHE") {
             self.tokens[index].token = word(Keyword::SQL_NO_CACHE, "SQL_NO_CACHE");
+        }
+        if self.dialect == Dialect::MariaDb && self.tokens[index].is("UNIQUE") {
+            self.tokens[index].token = word(Keyword::DISTINCT, "UNIQUE");
         }
         use Keyword::{SQL_BIG_RESULT, SQL_BUFFER_RESULT, SQL_CALC_FOUND_ROWS, SQL_NO_CACHE, SQL_SMALL_RESULT};
         let keyword = self.keyword(index);
@@ -184,6 +189,8 @@ impl Pass {
         } else if closed.is_cte {
             next = self.take_traversals(index);
             self.tokens.get(next).map_or(Ok(()), refuse_write)?;
+        } else {
+            next = self.fetch_as_limit(closed.opened_at, next);
         }
         Ok(next)
     }
@@ -217,6 +224,37 @@ impl Pass {
         }
     }
 
+    /// sqlparser takes the `t.*` of `SELECT t.* IS NULL` for the whole item.
+    fn whole_row_operand(&mut self, star: usize) {
+        let goes_on = self.keyword(star + 1) == Keyword::IS
+            || matches!(
+                self.tokens.get(star + 1).map(|next| &next.token),
+                Some(Token::DoubleColon | Token::CustomBinaryOperator(_))
+            );
+        if goes_on
+            && star >= 2
+            && self.is(star - 1, &Token::Period)
+            && self.level.item_start == Some(self.tokens[star - 2].start())
+        {
+            self.insertions.extend([(star - 2, Token::LParen), (star + 1, Token::RParen)]);
+        }
+    }
+
+    /// sqlparser takes only a literal in FETCH FIRST, so `FETCH FIRST (…) ROWS ONLY` becomes `LIMIT (…)`.
+    fn fetch_as_limit(&mut self, opening: usize, after: usize) -> usize {
+        let is_fetch = opening >= 2 && self.keyword(opening - 2) == Keyword::FETCH;
+        if !is_fetch
+            || !matches!(self.keyword(after), Keyword::ROW | Keyword::ROWS)
+            || self.keyword(after + 1) != Keyword::ONLY
+        {
+            return after;
+        }
+        self.tokens[opening - 2].token = word(Keyword::LIMIT, "FETCH");
+        self.remove(opening - 1..opening);
+        self.remove(after..after + 2);
+        after + 2
+    }
+
     fn word(&mut self, index: usize) -> usize {
         let previous = self.keyword(index.wrapping_sub(1));
         let starts_level = index == 0 || self.is(index - 1, &Token::LParen);
@@ -231,6 +269,7 @@ impl Pass {
                 self.enter(Clause::Items, index);
                 self.level.select = Some(self.tokens[index].start());
             }
+            Keyword::TABLE if self.level.clause == Clause::Items => self.demote(index),
             Keyword::TABLE if self.dialect != Dialect::Sqlite => {
                 self.insertions.extend([(index, word(Keyword::SELECT, "TABLE")), (index, Token::Mul)]);
                 self.tokens[index].token = word(Keyword::FROM, "TABLE");
@@ -240,12 +279,21 @@ impl Pass {
                 self.enter(Clause::From, index);
             }
             Keyword::GROUP if self.keyword(index + 1) == Keyword::BY && !in_index_hint => return self.group_by(index),
-            Keyword::WINDOW if self.keyword(index + 2) != Keyword::AS => self.demote(index),
+            Keyword::WINDOW if self.keyword(index + 2) != Keyword::AS || self.is(index + 1, &Token::RParen) => {
+                self.demote(index)
+            }
             Keyword::OFFSET if self.dialect != Dialect::Postgres && self.is_name_here(index) => self.demote(index),
             Keyword::VALUES if !self.is(index + 1, &Token::LParen) && self.keyword(index + 1) != Keyword::ROW => {
                 self.demote(index);
             }
             Keyword::ORDER if in_index_hint => {}
+            Keyword::WITH if self.dialect == Dialect::Sqlite => self.demote(index),
+            // MariaDB sorts by the terms of GROUP BY.
+            Keyword::ASC | Keyword::DESC if self.level.clause == Clause::GroupBy => self.demote(index),
+            // SQLite takes the words of a join in any order.
+            Keyword::NATURAL if matches!(previous, Keyword::LEFT | Keyword::RIGHT | Keyword::FULL | Keyword::INNER) => {
+                self.tokens.swap(index - 1, index);
+            }
             Keyword::WHERE | Keyword::HAVING | Keyword::WINDOW | Keyword::ORDER | Keyword::LIMIT | Keyword::OFFSET => {
                 self.enter(Clause::Other, index);
             }

@@ -67,6 +67,10 @@ pub fn only_reads(tokens: &[TokenWithSpan], dialect: Dialect) -> Result<(), Faul
             tokens[..index].last().into_iter().try_for_each(refuse_write)?;
             return Err(not_a_read("INTO", token));
         }
+        if dialect == Dialect::MariaDb && token.is("RESTRICT") && index > 0 && tokens[index - 1].token != Token::Period
+        {
+            return Err(Fault::unsupported("CYCLE … RESTRICT", token.start()).hint("Use UNION in place of UNION ALL."));
+        }
         if matches!(token.token, Token::Assignment) && dialect.is_mysql_family() {
             return Err(not_a_read("the assignment", token));
         }
@@ -148,7 +152,7 @@ pub fn depth(tokens: &[TokenWithSpan], dialect: Dialect) -> Result<usize, Fault>
                 && token.keyword() == Keyword::NoKeyword
                 && matches!(token.token, Token::Period | Token::Word(_)));
         let chain = match (&token.token, token.keyword()) {
-            (Token::LParen | Token::LBracket, _) | (_, Keyword::CASE) => {
+            (Token::LParen | Token::LBracket | Token::LBrace, _) | (_, Keyword::CASE) => {
                 let is_case = token.keyword() == Keyword::CASE;
                 outer.push(std::mem::replace(&mut level, Level { is_case, ..Level::default() }));
                 if outer.len() > MAX_NESTING {
@@ -156,7 +160,7 @@ pub fn depth(tokens: &[TokenWithSpan], dialect: Dialect) -> Result<usize, Fault>
                 }
                 continue;
             }
-            (Token::RParen, _) => {
+            (Token::RParen | Token::RBrace, _) => {
                 close(&mut outer, &mut level);
                 continue;
             }
