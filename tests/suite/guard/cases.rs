@@ -19,6 +19,7 @@ case_files! {
     select: sqlite, postgres, mysql, mariadb;
     names: sqlite, postgres, mysql, mariadb;
     operators: sqlite, postgres, mysql, mariadb;
+    unsupported: sqlite, postgres, mysql, mariadb;
     refusals: sqlite, postgres, mysql, mariadb;
     sqlite: sqlite;
     postgres: postgres;
