@@ -68,7 +68,7 @@ impl Binder<'_> {
 
     /// A term of ORDER BY or DISTINCT ON, where a result column wins over a table's.
     pub(super) fn order_term(&mut self, term: &mut Expr) -> Result<(), Fault> {
-        if self.to_position(term)? { Ok(()) } else { self.expr(term) }
+        if self.make_position(term)? { Ok(()) } else { self.expr(term) }
     }
 
     /// A term of GROUP BY, where a table's column wins.
@@ -93,7 +93,7 @@ impl Binder<'_> {
     }
 
     /// Turns a number, or the label of a result column, into that column's position.
-    fn to_position(&mut self, term: &mut Expr) -> Result<bool, Fault> {
+    fn make_position(&mut self, term: &mut Expr) -> Result<bool, Fault> {
         let core = self.core_of(term);
         let results = &self.scopes[self.scopes.len() - 1].results;
         let position = match &*core {
@@ -123,9 +123,9 @@ impl Binder<'_> {
         let aliases = if self.dialect.is_mysql_family() { Aliases::AfterColumns } else { Aliases::Hidden };
         self.scopes.push(Scope { results, aliases, ..Scope::default() });
         for Order { expr, .. } in order_by {
-            if !self.to_position(expr)?
-                && !(self.dialect == Dialect::Sqlite && self.matches_an_arm(body, &mut arms, expr)?)
-            {
+            let is_result = self.make_position(expr)?
+                || (self.dialect == Dialect::Sqlite && self.matches_an_arm(body, &mut arms, expr)?);
+            if !is_result {
                 self.expr(expr)
                     .map_err(|fault| fault.hint("After UNION, order by a result column's name or number."))?;
             }

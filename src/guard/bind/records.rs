@@ -16,6 +16,8 @@ use crate::guard::tree::{At, Body, Call, Expr, Name, Origin, Record, SourceColum
 use crate::refusal::{Code, excerpt};
 use crate::suggest::closest;
 
+type Fields = Arc<[(String, Option<Record>)]>;
+
 /// These return the type of their first argument, of its elements, or an array of it.
 #[rustfmt::skip]
 const POLYMORPHIC: &[&str] = &[
@@ -98,7 +100,7 @@ impl Binder<'_> {
         Ok(fields.iter().map(|(name, _)| (name.clone(), select(name))).collect())
     }
 
-    fn known_fields(&self, record: &Expr, at: At) -> Result<Arc<[(String, Option<Record>)]>, Fault> {
+    fn known_fields(&self, record: &Expr, at: At) -> Result<Fields, Fault> {
         let fields = self.record_of(record).and_then(|record| self.fields_in(record)).ok_or_else(|| {
             Fault::unsupported("a field of a value that is not known to be a record", at.0)
                 .hint("Call functions as name(value), and read JSON with -> and ->>.")
@@ -107,7 +109,7 @@ impl Binder<'_> {
         Ok(fields)
     }
 
-    fn fields_in(&self, record: Record) -> Option<Arc<[(String, Option<Record>)]>> {
+    fn fields_in(&self, record: Record) -> Option<Fields> {
         let columns: &[Column] = match record {
             Record::Fields(fields) => return Some(fields),
             Record::Row(source) => {
