@@ -34,6 +34,10 @@ impl Writer {
     fn with(&mut self, is_outermost: bool) -> String {
         // Where an inner CTE shadows a name, MySQL lets it shadow that name outside its query too.
         let may_shadow = is_outermost || !self.dialect.is_mysql_family();
+        // MariaDB loses sight of an outer CTE in an inner one that is read twice.
+        if self.dialect == Dialect::MariaDb && !is_outermost {
+            return String::new();
+        }
         let shadowed =
             self.sometimes(2, |writer| writer.choices.pick_any(writer.tables.iter().map(|table| table.name.clone())));
         let name = shadowed.flatten().filter(|_| may_shadow).unwrap_or_else(|| format!("w{}", self.depth));
