@@ -83,7 +83,7 @@ impl Writer {
                 joined.columns.splice(0..0, merged);
                 if is_natural { (format!("NATURAL {kind}"), String::new()) } else { (kind.to_owned(), using) }
             }
-            None => (kind.to_owned(), format!(" ON {}", self.on(&outer.enter(&joined), left, &right))),
+            None => (kind.to_owned(), format!(" ON {}", self.on(outer.enter(&joined), left, &right))),
         };
         joined.sql = format!("{} {words} {}{condition}", left.sql, right.sql);
         Some(joined)
@@ -104,14 +104,19 @@ impl Writer {
     }
 
     /// Starts with an equality of the two sides, which PostgreSQL's FULL JOIN needs.
-    fn on(&mut self, scope: &Scope, left: &Joined, right: &Joined) -> String {
+    fn on(&mut self, mut scope: Scope, left: &Joined, right: &Joined) -> String {
+        // SQLite's ON also sees the sources that follow, which would make a bare name ambiguous.
+        if self.dialect == Dialect::Sqlite {
+            scope.own.retain(|term| term.source.is_some());
+            scope.outer.retain(|term| term.source.is_some());
+        }
         let kind = self.choices.pick(&[Kind::Integer, Kind::Integer, Kind::Integer, Kind::Text]);
         let [left, right] = [left, right].map(|side| {
             let terms = side.terms().into_iter().filter(|term| term.source.is_some() && term.column.kind == kind);
             self.choices.pick_any(terms).map(|term| term.sql())
         });
         let equality = left.zip(right).map_or("TRUE".to_owned(), |(left, right)| format!("{left} = {right}"));
-        let more = self.sometimes(3, |writer| format!(" AND {}", writer.condition(scope)));
+        let more = self.sometimes(3, |writer| format!(" AND {}", writer.condition(&scope)));
         equality + &more.unwrap_or_default()
     }
 }

@@ -97,6 +97,7 @@ SELECT a.id FROM a UNION SELECT b.id FROM b ORDER BY b.id
 SELECT id + 1 FROM a UNION SELECT id FROM b ORDER BY id + 1
 SELECT id FROM a UNION SELECT id FROM b ORDER BY -id
 SELECT q FROM (SELECT id AS p FROM a UNION SELECT id AS q FROM b) t
+SELECT id, x FROM a UNION SELECT id AS n, id FROM b INTERSECT SELECT id AS n, id FROM c
 SELECT id FROM a ORDER BY id UNION SELECT id FROM b
 (SELECT id FROM a) ORDER BY y IS NULL, y
 
@@ -127,6 +128,12 @@ SELECT a.id FROM a JOIN b ON z = 7 JOIN c ON c.id = a.id
 SELECT a.id FROM a JOIN b ON b.z = c.z JOIN c ON c.id = a.id
 SELECT a.id, c.id FROM a, b RIGHT JOIN c ON b.id = c.id
 SELECT a.id, c.id FROM a CROSS JOIN b RIGHT JOIN c ON b.id = c.id
+
+SELECT a.id FROM a JOIN (b JOIN c ON b.id = c.id AND y = 3) ON a.id = b.id
+SELECT a.id FROM a JOIN ((b JOIN c ON b.id = c.id AND y IN (SELECT y)) JOIN users u ON u.id = y) ON a.id = b.id
+SELECT a.id FROM (b JOIN c ON b.id = c.id AND only_a = 'a1') JOIN a ON a.id = b.id
+SELECT j.only_b FROM (b JOIN c ON b.id = c.id AND y = 3) j JOIN a ON a.id = 1
+SELECT n FROM a RIGHT JOIN (c CROSS JOIN LATERAL (SELECT y AS n) l) ON a.id = c.id
 
 -- CTEs and tables of one name
 WITH a AS (SELECT 99 AS id) SELECT id FROM a
@@ -181,6 +188,10 @@ SELECT * FROM a JOIN (b JOIN c USING (id)) USING (id)
 SELECT * FROM a JOIN b ON a.id = b.id JOIN c USING (id)
 SELECT * FROM a, b JOIN c USING (y)
 SELECT * FROM a, b NATURAL JOIN c
+SELECT * FROM a JOIN (b RIGHT JOIN c ON b.id = c.id) USING (x)
+SELECT * FROM b RIGHT JOIN c ON b.id = c.id JOIN a USING (x)
+SELECT * FROM b RIGHT JOIN c ON b.id = c.id JOIN users u ON u.id = c.id JOIN a USING (x)
+SELECT * FROM a JOIN b USING (x) RIGHT JOIN c ON b.id = c.id
 SELECT * FROM a JOIN b USING (ID)
 SELECT * FROM a JOIN b USING (y)
 SELECT id, count(*) FROM a FULL JOIN b USING (id) GROUP BY id HAVING id > 1 ORDER BY id

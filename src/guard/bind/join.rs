@@ -5,8 +5,8 @@ use super::scope::{Field, Namespace, Table};
 use super::source::check_renaming;
 use crate::catalog::TypeKind;
 use crate::dialect::Dialect;
-use crate::guard::fault::Fault;
-use crate::guard::tree::{Alias, Expr, Join, JoinKind, Literal, Name, Operator, Relation, Shared};
+use crate::guard::fault::{Fault, until_fault};
+use crate::guard::tree::{Alias, ChildMut, Expr, Join, JoinKind, Literal, Name, Operator, Relation, Shared};
 
 /// The positions of two fields of one name, in the left and in the right namespace.
 type Pair = (usize, usize);
@@ -24,8 +24,31 @@ impl Binder<'_> {
                 if is_subquery {
                     self.shared_columns_first(inner);
                 }
+                if is_subquery && matches!(**inner, Relation::Join(_)) {
+                    let own = self.scope().parts.len() - 1;
+                    self.seeing_from(own, |binder| binder.late_conditions(inner, own == 0))?;
+                }
                 alias.as_ref().map_or(Ok(()), |alias| self.name_join(alias))
             }
+        }
+    }
+
+    /// On SQLite ON is a part of WHERE, and sees all that WHERE sees. Joins that it reads as subqueries are bound already.
+    pub(super) fn late_conditions(&mut self, relation: &mut Relation, is_first: bool) -> Result<(), Fault> {
+        match relation {
+            Relation::Group(inner, alias) if matches!(**inner, Relation::Join(_)) && (alias.is_some() || !is_first) => {
+                Ok(())
+            }
+            Relation::Group(inner, _) => self.late_conditions(inner, is_first),
+            Relation::Join(join) => {
+                self.late_conditions(&mut join.left, is_first)?;
+                self.late_conditions(&mut join.right, false)?;
+                join.on.iter_mut().try_for_each(|condition| self.expr(condition))
+            }
+            Relation::Source(source) => until_fault(
+                |visit| source.children_mut(visit),
+                |child| if let ChildMut::Expr(argument) = child { self.expr(argument) } else { Ok(()) },
+            ),
         }
     }
 
@@ -61,8 +84,16 @@ impl Binder<'_> {
     }
 
     fn join(&mut self, join: &mut Join) -> Result<(), Fault> {
+        // MySQL turns a RIGHT JOIN round, and under USING or NATURAL its columns too.
+        let is_turned = self.dialect == Dialect::MySql && join.kind == JoinKind::Right;
+        let is_under_using = self.scope().is_under_using;
+        self.scope().is_under_using |= join.shared.is_some();
         self.relation(&mut join.left)?;
+        let unseen = self.scope().parts.pop_if(|_| is_turned);
+        let place = self.scope().parts.len();
         self.relation(&mut join.right)?;
+        self.scope().parts.splice(place..place, unseen);
+        self.scope().is_under_using = is_under_using;
         let first = self.scope().parts.len() - 2;
         if let Some(condition) = join.on.as_mut().filter(|_| self.dialect != Dialect::Sqlite) {
             self.seeing_from(first, |binder| binder.expr(condition))?;
@@ -80,6 +111,8 @@ impl Binder<'_> {
             if let Some(Shared::Using(_, Some(alias))) = &join.shared {
                 left.tables.push(Table::Join(alias.text.clone(), merged));
             }
+        } else if is_turned && is_under_using {
+            std::mem::swap(&mut left.fields, &mut right.fields);
         }
         left.fields.append(&mut right.fields);
         left.tables.append(&mut right.tables);

@@ -44,6 +44,10 @@ impl Binder<'_> {
                 for (_, arm) in rest {
                     arms.append(&mut self.body(arm, None)?);
                 }
+                // To give INTERSECT its precedence MariaDB makes a subquery of it, whose columns may not share a name.
+                for result in arms.iter().flat_map(|arm| &arm.results).filter(|_| self.dialect == Dialect::MariaDb) {
+                    self.outputs[result.output.0].named = true;
+                }
                 return Ok(arms);
             }
         };

@@ -16,6 +16,8 @@ pub struct Scope {
     pub parts: Vec<Namespace>,
     /// ON sees only the last two parts, and a subquery that is not lateral sees none.
     pub first_visible: usize,
+    /// An operand of a join with USING or NATURAL is being bound.
+    pub is_under_using: bool,
     pub results: Vec<ResultColumn>,
     pub aliases: Aliases,
     pub grouped: Vec<ColumnRef>,

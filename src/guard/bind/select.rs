@@ -3,8 +3,8 @@
 use super::Binder;
 use super::scope::{Aliases, Field, ResultColumn, Scope};
 use crate::dialect::Dialect;
-use crate::guard::fault::{Fault, until_fault};
-use crate::guard::tree::{At, ChildMut, Expr, Item, Name, Output, Select};
+use crate::guard::fault::Fault;
+use crate::guard::tree::{At, Expr, Item, Name, Output, Select};
 
 impl Binder<'_> {
     /// Returns the SELECT's scope, which its ORDER BY still needs.
@@ -16,15 +16,8 @@ impl Binder<'_> {
 
         self.scope().aliases = if sqlite { Aliases::AfterColumns } else { Aliases::Hidden };
         if sqlite {
-            // There ON is a part of WHERE, and sees all that WHERE sees.
-            for relation in &mut select.from {
-                until_fault(
-                    |visit| relation.children_mut(visit),
-                    |child| match child {
-                        ChildMut::Expr(expr) => self.expr(expr),
-                        ChildMut::Query(_) => Ok(()),
-                    },
-                )?;
+            for (place, relation) in select.from.iter_mut().enumerate() {
+                self.late_conditions(relation, place == 0)?;
             }
         }
         select.condition.iter_mut().try_for_each(|condition| self.expr(condition))?;

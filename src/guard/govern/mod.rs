@@ -6,6 +6,7 @@
 mod copies;
 mod correlation;
 mod grouping;
+mod having;
 mod hazards;
 mod indexes;
 mod safe;
@@ -51,6 +52,7 @@ pub fn apply(bound: &mut Bound, grant: &Grant) -> Governance {
         hazards::fence(bound, grant);
         if grant.dialect() == Dialect::MySql {
             correlation::fence_correlated_groups(bound);
+            having::fence_masked_keys(bound, grant);
         }
         governance.planner_settings = indexes::avoid_revealing(bound, grant);
         copies::repeat_inside_fences(bound, grant);

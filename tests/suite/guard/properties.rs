@@ -58,12 +58,7 @@ fn like_the_clean_copy(dialect: Dialect, world: &World) -> Check {
     let clean = Database::with(dialect, &world.script(Edition::Clean));
     Box::new(move |sql| match clean.try_answer(sql) {
         Ok(answer) => difference(dialect, sql, &served.reply(sql), &answer).map_or(Verdict::Holds, Verdict::Broken),
-        Err(error) => {
-            if std::env::var("WHY").is_ok() {
-                println!("VOID {dialect} {}", error.lines().next().unwrap());
-            }
-            Verdict::Void
-        }
+        Err(_) => Verdict::Void,
     })
 }
 

@@ -1,0 +1,8 @@
+-- Faults that the generator found under masks.
+-- rule: mask = { "users.born" = "year", "users.email" = "email" }
+
+-- expect: rows [[2]]
+SELECT count(*) FROM users GROUP BY email HAVING email = '***@example.com'
+SELECT count(*) FROM (SELECT email FROM users) d GROUP BY d.email HAVING d.email = '***@example.com'
+-- expect: rows [[1]]
+SELECT count(*) FROM users u GROUP BY u.born HAVING u.born > 1990
