@@ -81,7 +81,7 @@ fn fault(case: &Case, database: &Database, client: &mut Client) -> Option<String
 fn is_refusal(reply: &Reply, codes: &str, words: &str) -> bool {
     let text = reply.text.to_lowercase();
     codes.split('|').any(|code| reply.code() == Some(code))
-        && words.split_whitespace().all(|word| text.contains(word))
+        && words.split_whitespace().all(|word| text.contains(&word.to_lowercase()))
         && !text.contains("secret")
 }
 
