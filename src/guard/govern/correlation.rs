@@ -6,7 +6,7 @@ use crate::guard::tree::{Bound, Child, Expr, Query, Relation, Select, SourceId};
 
 /// Works around a wrong result in MySQL (seen in 9.6). In `count(*) / (SELECT … WHERE x = t.id)` under GROUP BY, the
 /// subquery reads the last row of `t` for every group if `t` is a merged derived table, as a shelter is. A fence keeps
-/// it from being merged.
+/// it from being merged. MariaDB (seen in 10.11) does the like in HAVING.
 pub fn fence_correlated_groups(bound: &mut Bound) {
     let mut correlated = Vec::new();
     Child::Query(&bound.query).walk(&mut |node| {

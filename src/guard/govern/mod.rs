@@ -50,8 +50,10 @@ pub fn apply(bound: &mut Bound, grant: &Grant) -> Governance {
     }
     if governance.applies {
         hazards::fence(bound, grant);
-        if grant.dialect() == Dialect::MySql {
+        if grant.dialect().is_mysql_family() {
             correlation::fence_correlated_groups(bound);
+        }
+        if grant.dialect() == Dialect::MySql {
             having::fence_masked_keys(bound, grant);
         }
         governance.planner_settings = indexes::avoid_revealing(bound, grant);

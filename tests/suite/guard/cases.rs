@@ -21,7 +21,7 @@ case_files! {
     operators: sqlite, postgres, mysql, mariadb;
     unsupported: sqlite, postgres, mysql, mariadb;
     refusals: sqlite, postgres, mysql, mariadb;
-    masked: sqlite, postgres, mysql, mariadb;
+    governed: sqlite, postgres, mysql, mariadb;
     sqlite: sqlite;
     postgres: postgres;
     postgres_functions: postgres;
