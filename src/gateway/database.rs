@@ -14,6 +14,8 @@ const ACCOUNT_CHECK_DELAY: Duration = Duration::from_millis(200);
 
 pub struct Database {
     pub name: String,
+    /// Without its password.
+    pub url: String,
     pub settings: engine::Settings,
     pub engine: Arc<dyn Engine>,
     pub schema: Arc<SchemaCache>,
@@ -24,7 +26,14 @@ impl Database {
     pub fn open(name: String, settings: engine::Settings, work: Work) -> Arc<Self> {
         let engine = engine::open(settings.clone());
         let schema = SchemaCache::new(Arc::clone(&engine), work);
-        Arc::new(Self { name, settings, engine, schema, announced: AtomicBool::new(false) })
+        Arc::new(Self {
+            name,
+            url: settings.url.to_string(),
+            settings,
+            engine,
+            schema,
+            announced: AtomicBool::new(false),
+        })
     }
 
     /// The server's own once it has been reached, and the URL's until then.

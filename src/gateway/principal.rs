@@ -83,11 +83,14 @@ impl Principal {
         // Counted first, so that the log need not keep the whole text of a flood.
         let expected_rows = tool.map_or(0, |tool| tool.expected_rows(call.arguments, self.limits()));
         let ticket = limiter.count(&self.budget, self.limits(), expected_rows).await;
+        // All servers of a bare URL share one log, in which their one name would tell an auditor nothing.
+        let database =
+            opened.map(|door| if policy.file().is_some() { &door.database.name } else { &door.database.url });
         let pending = log.request(&audit::Request {
             principal: &self.identity.name,
             role: &self.identity.role.name,
             client: call.client,
-            database: opened.map(|door| door.database.name.as_str()),
+            database: database.map(String::as_str),
             tool: call.tool,
             sql,
             arguments: Some(&call.arguments.0),

@@ -22,6 +22,7 @@ pub use bind::spelt;
 use fault::Fault;
 pub use fault::position;
 pub use filter::RowFilter;
+pub use govern::key_reads;
 use parse::Screened;
 pub use parse::{fingerprint, names_in};
 use tree::Bound;

@@ -123,3 +123,8 @@ pub fn values(stored: Option<&RawValue>) -> Option<Values> {
     let stored: BTreeMap<String, StoredValue> = serde_json::from_str(stored.map_or("{}", RawValue::get)).ok()?;
     Some(stored.into_iter().map(|(name, value)| (name, value.into())).collect())
 }
+
+/// Whether a logged `database` is that of a server with no policy file.
+pub(super) fn is_url(database: &str) -> bool {
+    database.contains("://")
+}

@@ -9,6 +9,7 @@ use foldhash::HashMap;
 use serde::Serialize;
 use serde_json::value::RawValue;
 
+use super::call::is_url;
 use super::call::{Call, values};
 use super::calls::Calls;
 use super::filter::Filter;
@@ -146,7 +147,7 @@ impl Replay<'_> {
 
 /// A bare URL's role and database have no names of their own, and stand for a policy's only ones.
 fn by_name<T>(name: &str, find: impl Fn(Option<&str>) -> Option<T>) -> Option<T> {
-    find(Some(name)).or_else(|| find(None).filter(|_| name == DEFAULT_NAME))
+    find(Some(name)).or_else(|| find(None).filter(|_| name == DEFAULT_NAME || is_url(name)))
 }
 
 fn ask(role: &Role, grant: &Grant, call: &Call, parameters: &Values) -> Result<(), Refusal> {

@@ -4,9 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 
+use super::call::is_url;
 use super::summary::TableReads;
 use crate::grant::Grant;
-use crate::policy::Access;
+use crate::policy::{Access, DEFAULT_NAME};
 
 #[derive(Debug, Serialize)]
 pub struct UnusedGrant {
@@ -22,7 +23,9 @@ pub struct UnusedGrant {
 /// `None` where all that is granted was read.
 pub fn unused_grant(access: &Access, grant: &Grant, reads: &[TableReads]) -> Option<UnusedGrant> {
     let mut used = BTreeMap::<&str, BTreeSet<&String>>::new();
-    for read in reads.iter().filter(|read| read.role == access.role && read.database == access.database) {
+    let is_its_database =
+        |logged: &str| logged == access.database || (access.database == DEFAULT_NAME && is_url(logged));
+    for read in reads.iter().filter(|read| read.role == access.role && is_its_database(&read.database)) {
         used.entry(&read.table).or_default().extend(&read.columns);
     }
     let (mut tables, mut columns) = (Vec::new(), Vec::new());

@@ -75,13 +75,7 @@ fn revealing<'a>(
     let in_filter = |position| filter_columns(granted).any(|own| own == position);
     let in_query =
         |position| source.read_columns().any(|column| column.stored == Stored::Table { position, mask: None });
-    let key_is = |key: &IndexKey, test: &dyn Fn(usize) -> bool| match key {
-        IndexKey::Column(position) => test(*position),
-        IndexKey::Expression(sql) => names_in(sql, dialect).filter(|names| !names.is_empty()).is_none_or(|names| {
-            let is_named = |column: &str| names.iter().any(|name| dialect.same_name(name, column));
-            table.columns.iter().enumerate().any(|(position, column)| is_named(&column.name) && test(position))
-        }),
-    };
+    let key_is = |key: &IndexKey, test: &dyn Fn(usize) -> bool| key_reads(key, table, dialect, test);
     // Outside PostgreSQL a table's primary key is the order in which its rows are stored.
     let is_storage = |index: &Index| {
         index.primary && (dialect.is_mysql_family() || (dialect == Dialect::Sqlite && !table.has_rowid))
@@ -148,6 +142,20 @@ fn avoid_automatic_index(
         source.index_hint = Some(sqlite_hint(table, revealing, is_equated));
     } else {
         source.shelter.get_or_insert_default().fenced = true;
+    }
+}
+
+/// Whether an index's key reads a column for which `test` holds. An expression that cannot be read may read any.
+pub fn key_reads(key: &IndexKey, table: &Table, dialect: Dialect, test: &dyn Fn(usize) -> bool) -> bool {
+    match key {
+        IndexKey::Column(position) => test(*position),
+        IndexKey::Expression(sql) => {
+            let names = names_in(sql, dialect).filter(|names| !names.is_empty());
+            let is_named = |column: &str| {
+                names.as_ref().is_none_or(|names| names.iter().any(|name| dialect.same_name(name, column)))
+            };
+            table.columns.iter().enumerate().any(|(position, column)| is_named(&column.name) && test(position))
+        }
     }
 }
 

@@ -11,6 +11,8 @@ mod hazards;
 mod indexes;
 mod safe;
 
+pub use indexes::key_reads;
+
 use super::tree::{Bound, Origin, Shelter, Stored};
 use crate::dialect::Dialect;
 use crate::grant::Grant;

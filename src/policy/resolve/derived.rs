@@ -41,7 +41,10 @@ pub fn withhold(catalog: &Arc<Catalog>, functions: &[String], marks: &mut [Marks
     for (id, table) in catalog.entries().filter(|(id, _)| marks[id.0].is_on_trial()) {
         let is_view = matches!(table.kind, TableKind::View | TableKind::MaterializedView);
         let inputs = if is_view { inputs_of_view(table) } else { inputs_of_virtual(catalog, table) };
-        match inputs.and_then(|inputs| first_governed(catalog, &inputs, marks).map_or(Ok(inputs), Err)) {
+        let road = |inputs: &Reads| {
+            first_governed(catalog, inputs, marks).or_else(|| first_indexed(catalog, inputs, marks).filter(|_| is_view))
+        };
+        match inputs.and_then(|inputs| road(&inputs).map_or(Ok(inputs), Err)) {
             Ok(inputs) => inputs.tables.into_iter().for_each(|input| readers.entry(input).or_default().push(id)),
             Err(road) => withheld.push((id, road)),
         }
@@ -74,6 +77,18 @@ fn first_governed(catalog: &Catalog, inputs: &Reads, marks: &[Marks<'_>]) -> Opt
     }
     let &(id, position) = inputs.columns.iter().find(|(id, position)| marks[id.0].protects(*position))?;
     Some(Road::Reads(format!("{}.{}", catalog.shown_name(id), catalog.table(id).columns[position].name)))
+}
+
+/// The guard keeps the planner off an index on a protected column, but cannot reach into a view to do so. The view's
+/// rows could then come in that column's order, and its plan could name the index.
+fn first_indexed(catalog: &Catalog, inputs: &Reads, marks: &[Marks<'_>]) -> Option<Road> {
+    inputs.tables.iter().filter(|id| marks[id.0].is_governed()).find_map(|&id| {
+        let table = catalog.table(id);
+        let is_protected =
+            |key| guard::key_reads(key, table, catalog.dialect, &|position| marks[id.0].protects(position));
+        let index = table.indexes.iter().find(|index| !index.unusable && index.keys.iter().any(is_protected))?;
+        Some(Road::Ordered(index.name.clone()))
+    })
 }
 
 fn inputs_of_virtual(catalog: &Catalog, table: &Table) -> Result<Reads, Road> {

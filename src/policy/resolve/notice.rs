@@ -26,6 +26,8 @@ pub enum Road {
     Extension,
     SystemCatalog(String),
     Reads(String),
+    /// By this index.
+    Ordered(String),
     SharesRows(String),
     NoDefinition,
     NotUnderstood(String),
@@ -70,6 +72,7 @@ impl fmt::Display for Road {
             Self::Extension => write!(formatter, "part of an extension"),
             Self::SystemCatalog(name) => write!(formatter, "reaches the system's {name}"),
             Self::Reads(input) => write!(formatter, "reads {input}, which the role may not read in full"),
+            Self::Ordered(index) => write!(formatter, "may show the order of {index}, an index on a protected column"),
             Self::SharesRows(table) => {
                 write!(formatter, "shares rows with {table}, which the role may not read in full")
             }

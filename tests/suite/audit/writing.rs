@@ -188,3 +188,11 @@ fn the_log_and_its_report_are_private() {
     let paths = [deployment.path("audit"), files(&deployment).remove(0), deployment.path("report.html")];
     assert_eq!(paths.map(|path| fs::metadata(path).unwrap().permissions().mode() & 0o777), [0o700, 0o600, 0o600]);
 }
+
+#[test]
+fn a_bare_url_is_recorded_as_the_database() {
+    let shop = shop(Dialect::Sqlite);
+    let deployment = Deployment::empty().variable("SQLWARD_URL", &shop.url());
+    deployment.run(&["query", "SELECT 1"]).expect_status(0);
+    assert_eq!(deployment.run(&["audit", "log", "--format", "json"]).json()["database"], shop.url());
+}

@@ -1,8 +1,9 @@
 //! Roads by which an engine's planner or grammar could show what the policy protects.
 
 use serde_json::json;
+use sqlward::mask::MaskKey;
 
-use crate::support::{Client, Database, Deployment, Dialect, on_engines};
+use crate::support::{Client, Database, Deployment, Dialect, MASK_KEY, on_engines};
 
 const TABLES: &str = "
     CREATE TABLE orders (id integer PRIMARY KEY, tenant integer, user_id integer, amount integer, note varchar(50));
@@ -140,3 +141,18 @@ fn a_users_operator_is_shut_out_and_that_of_citext_is_not(dialect: Dialect) {
     });
 }
 on_engines!(a_users_operator_is_shut_out_and_that_of_citext_is_not: postgres);
+
+fn the_mask_key_is_in_no_text(dialect: Dialect) {
+    let database = Database::with(dialect, TABLES);
+    let deployment = Deployment::on(&database, "allow = ['cards']\nmask = { 'cards.email' = 'hash' }");
+    let key = MaskKey::new(MASK_KEY);
+    let sql = "SELECT email FROM cards WHERE id = 1";
+    assert_eq!(deployment.run(&["query", "--format", "json", sql]).json()["rows"], json!([[key.hash(b"z@x")]]));
+    let failing = "SELECT abs(-9223372036854775807 - length(email)), email + 1 FROM cards";
+    for words in [&["check", sql][..], &["query", failing], &["audit", "log", "--format", "json"]] {
+        let output = deployment.run(&[words, &["--log-level", "trace"]].concat());
+        let said = output.stdout + &output.stderr;
+        assert!(!said.contains(MASK_KEY) && key.pads().iter().all(|pad| !said.contains(&pad[..16])), "{said}");
+    }
+}
+on_engines!(the_mask_key_is_in_no_text);

@@ -2,6 +2,7 @@
 
 use super::*;
 use crate::catalog::TableKind::{Foreign, Partition, Shadow, Virtual};
+use crate::catalog::{Index, IndexKey};
 
 #[test]
 fn a_view_is_judged_by_the_columns_that_it_reads() {
@@ -23,6 +24,15 @@ fn a_view_is_judged_by_the_columns_that_it_reads() {
     assert_eq!(database.tables("deny = ['users']"), "");
     assert_eq!(database.tables("allow = ['nam*']"), "");
     assert_eq!(database.tables("allow = ['probing', '*']\ndeny = ['users']"), "third second probing");
+}
+
+#[test]
+fn a_view_falls_with_an_index_on_a_protected_column() {
+    let index = Index { name: "by_secret".into(), keys: vec![IndexKey::Column(2)], ..Index::default() };
+    let users = Table { indexes: vec![index], ..table("users", "id,name,secret,note") };
+    let database = Database::new(Dialect::Sqlite, [view("ids", "id", "SELECT id FROM users"), users]);
+    assert_eq!(database.tables("hide = ['users.secret']"), "users");
+    assert_eq!(database.tables("hide = ['users.note']"), "ids users");
 }
 
 #[test]
