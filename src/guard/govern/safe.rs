@@ -1,14 +1,17 @@
-//! Which conditions cannot fail, whatever the rows hold: comparisons of columns and constants of one type.
+//! Which conditions cannot fail, whatever the rows hold: comparisons of columns and constants of one type, and
+//! plain patterns.
 
 use crate::catalog::{Catalog, Column, TableId, TableKind, TypeKind};
 use crate::dialect::Dialect;
 use crate::guard::tree::{
-    Body, Bound, ColumnRef, Definitions, Expr, Literal, Operator, Origin, Query, Spelling, Stored, SubqueryKind,
+    Body, Bound, ColumnRef, Definitions, Expr, Literal, Operator, Origin, Part, Query, Spelling, Stored, SubqueryKind,
 };
 use crate::guard::values::is_moment;
 use crate::mask::Mask;
 
 const MOST_STEPS_TRACED: usize = 32;
+/// Longer ones can exhaust a matcher's stack, or SQLite's bound on the work of one match.
+const LONGEST_PATTERN: usize = 200;
 const CLOCKS: [&str; 5] = ["now", "current_date", "current_timestamp", "localtimestamp", "curdate"];
 
 #[derive(Clone, Copy)]
@@ -25,7 +28,8 @@ enum Operand<'a> {
     Text(&'a str),
     Constant(TypeKind),
     Stored(&'a Column),
-    Masked(TypeKind),
+    /// A mask, or a change of case.
+    Computed(TypeKind),
 }
 
 impl<'a> Judge<'a> {
@@ -34,6 +38,11 @@ impl<'a> Judge<'a> {
         match condition.bare() {
             Expr::And(terms) | Expr::Or(terms) => terms.iter().all(|term| self.cannot_fail(term)),
             Expr::Prefix(Operator::Words("NOT", _), inner) => self.cannot_fail(inner),
+            Expr::Binary(text, Operator::Words("LIKE" | "NOT LIKE" | "ILIKE" | "NOT ILIKE", _), pattern) => {
+                // A pattern that ends in its escape character fails only once a row has matched up to there.
+                let is_plain = |pattern: &str| pattern.len() <= LONGEST_PATTERN && !pattern.contains('\\');
+                matches!(self.operand(pattern), Some(Operand::Text(pattern)) if is_plain(pattern)) && self.is_text(text)
+            }
             Expr::Binary(left, operator, right) => {
                 !matches!(operator, Operator::Qualified(schema, _) if schema.text != "pg_catalog")
                     && operator.comparison().is_some()
@@ -66,6 +75,17 @@ impl<'a> Judge<'a> {
         matches!(self.catalog.table(table).kind, TableKind::Table | TableKind::Partition | TableKind::MaterializedView)
     }
 
+    /// Text that can be searched. PostgreSQL refuses that under a nondeterministic collation, which the default never is.
+    fn is_text(self, expr: &'a Expr) -> bool {
+        match self.operand(expr) {
+            Some(Operand::Stored(Column { kind: TypeKind::Text, collation, .. })) => {
+                collation.is_none() || self.catalog.dialect != Dialect::Postgres
+            }
+            Some(Operand::Computed(TypeKind::Text)) => true,
+            _ => false,
+        }
+    }
+
     fn compares(self, left: &'a Expr, others: impl IntoIterator<Item = &'a Expr>) -> bool {
         let Some(left) = self.operand(left) else { return false };
         others
@@ -81,7 +101,7 @@ impl<'a> Judge<'a> {
             // SQLite compares any two values.
             _ if self.catalog.dialect == Dialect::Sqlite => return true,
             Operand::Text(_) => Text,
-            Operand::Constant(kind) | Operand::Masked(kind) => kind,
+            Operand::Constant(kind) | Operand::Computed(kind) => kind,
             Operand::Stored(column) => column.kind,
         };
         match (kind, left, right) {
@@ -95,8 +115,8 @@ impl<'a> Judge<'a> {
             (Integer, _, Operand::Constant(Boolean)) => !postgres,
             (Date | Timestamp, _, Operand::Constant(Date | Timestamp)) => true,
             (Boolean | Text | Uuid, _, Operand::Constant(other)) => kind == other,
-            (Integer, _, Operand::Stored(Column { kind: Integer | Decimal, .. }) | Operand::Masked(Integer)) => true,
-            (Text, Operand::Masked(_), Operand::Masked(Text)) => true,
+            (Integer, _, Operand::Stored(Column { kind: Integer | Decimal, .. }) | Operand::Computed(Integer)) => true,
+            (Text, Operand::Computed(_), Operand::Computed(Text)) => true,
             (_, Operand::Stored(left), Operand::Stored(right)) => {
                 kind == right.kind
                     && left.collation == right.collation
@@ -111,6 +131,10 @@ impl<'a> Judge<'a> {
             Expr::Column(column) => self.column(*column),
             Expr::Literal(Literal::Null) => Some(Operand::Null),
             Expr::Literal(Literal::Text(text)) => Some(Operand::Text(text)),
+            Expr::Call(call) if call.spelling == Spelling::Builtin && matches!(call.name(), "lower" | "upper") => {
+                matches!(call.parts.as_deref(), Some([Part::Expr(text)]) if self.is_text(text))
+                    .then_some(Operand::Computed(TypeKind::Text))
+            }
             other => self.constant(other).map(Operand::Constant),
         }
     }
@@ -133,9 +157,9 @@ impl<'a> Judge<'a> {
             Some(&table.columns[position]).filter(|column| self.is_stored(id) && column.generated.is_none())?;
         Some(match mask {
             None => Operand::Stored(column),
-            Some(Mask::Null) => Operand::Masked(column.kind),
-            Some(Mask::Year) => Operand::Masked(TypeKind::Integer),
-            Some(Mask::Redact | Mask::Last4 | Mask::Email | Mask::Hash) => Operand::Masked(TypeKind::Text),
+            Some(Mask::Null) => Operand::Computed(column.kind),
+            Some(Mask::Year) => Operand::Computed(TypeKind::Integer),
+            Some(Mask::Redact | Mask::Last4 | Mask::Email | Mask::Hash) => Operand::Computed(TypeKind::Text),
         })
     }
 
