@@ -168,7 +168,7 @@ impl Writer {
 
     /// ORDER BY and LIMIT. The order ends with every column, so rows that tie are the same.
     fn ending(&mut self, shape: Shape, scope: Option<&Scope>, columns: usize) -> String {
-        let mut write = |writer: &mut Self| {
+        let write = |writer: &mut Self| {
             let first = writer.sometimes(2, |writer| {
                 let sortable = scope.iter().flat_map(|scope| &scope.own).filter(|term| term.column.kind != Kind::Other);
                 writer.choices.pick_any(sortable).map(Term::sql)
@@ -187,7 +187,7 @@ impl Writer {
                 String::new()
             }
             Shape::Scalar(_) => write(self),
-            _ => self.sometimes(3, &mut write).unwrap_or_default(),
+            _ => self.sometimes(3, write).unwrap_or_default(),
         }
     }
 }
