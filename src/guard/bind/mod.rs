@@ -75,7 +75,7 @@ pub fn bind(mut query: Query, depth: usize, sql: &str, grant: &Grant, author: Au
     let results = binder.query(&mut query, None)?;
     binder.relabel_results(&query);
     let Binder { sources, outputs, ctes, .. } = binder;
-    Ok(Bound { query, sources, outputs, ctes, results, depth })
+    Ok(Bound { query, sources, outputs, ctes, results, depth, hint: "" })
 }
 
 impl Binder<'_> {

@@ -10,6 +10,7 @@ mod having;
 mod hazards;
 mod indexes;
 mod safe;
+mod semijoins;
 
 pub use indexes::key_reads;
 
@@ -57,6 +58,7 @@ pub fn apply(bound: &mut Bound, grant: &Grant) -> Governance {
         }
         if grant.dialect() == Dialect::MySql {
             having::fence_masked_keys(bound, grant);
+            semijoins::avoid_materialization(bound);
         }
         governance.planner_settings = indexes::avoid_revealing(bound, grant);
         copies::repeat_inside_fences(bound, grant);

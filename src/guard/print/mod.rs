@@ -25,6 +25,8 @@ struct Printer<'a> {
     /// A node was met that the binder should have replaced.
     is_unbound: bool,
     is_for_plan: bool,
+    /// The statement's hint, until it is printed.
+    hint: &'static str,
 }
 
 pub fn query(bound: &Bound, catalog: &Catalog, names: &Names) -> Result<String, Fault> {
@@ -64,6 +66,7 @@ impl<'a> Printer<'a> {
             sheltered: None,
             is_unbound: false,
             is_for_plan: false,
+            hint: bound.hint,
         };
         print(&mut printer);
         if printer.is_unbound {
@@ -115,7 +118,9 @@ impl<'a> Printer<'a> {
 
     fn query(&mut self, query: &Query) {
         let Query { with, body, order_by, limit } = query;
+        let hint = std::mem::take(&mut self.hint);
         with.iter().for_each(|with| self.with(with));
+        self.hint = hint;
         self.body(body);
         self.order_by(" ORDER BY ", order_by);
         self.limit(limit);
@@ -177,7 +182,7 @@ impl<'a> Printer<'a> {
     }
 
     fn select(&mut self, select: &Select) {
-        self.push(if select.distinct { "SELECT DISTINCT " } else { "SELECT " });
+        self.sql.extend(["SELECT ", std::mem::take(&mut self.hint), if select.distinct { "DISTINCT " } else { "" }]);
         if !select.distinct_on.is_empty() {
             self.push("ON ");
             self.exprs_in_parentheses(&select.distinct_on);

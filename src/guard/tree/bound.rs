@@ -43,6 +43,8 @@ pub struct Bound {
     pub results: Vec<OutputId>,
     /// An upper bound on the depth of the tree.
     pub depth: usize,
+    /// For MySQL's planner. It follows the statement's first SELECT outside WITH.
+    pub hint: &'static str,
 }
 
 #[derive(Debug)]

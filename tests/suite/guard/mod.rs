@@ -3,6 +3,7 @@
 mod allowlists;
 mod cases;
 mod leaks;
+mod outer_joins;
 mod printing;
 mod properties;
 mod sizes;
