@@ -5,12 +5,11 @@
 //!
 //! Further arguments pick engines: `cargo bench --bench governed -- sqlite postgres`.
 
-#[path = "../tests/suite/support/mod.rs"]
 mod support;
 
 use std::time::{Duration, Instant};
 
-use support::{Client, Database, Deployment, Dialect};
+use support::{Caller, Database, Deployment, Dialect, Picks, Times, microseconds};
 
 const CUSTOMERS: u32 = 100_000;
 const MOST_CALLS: u32 = 300;
@@ -68,14 +67,9 @@ const QUERIES: [(&str, &str); 13] = [
 ];
 
 fn main() {
-    let arguments: Vec<String> = std::env::args().skip(1).collect();
-    if !arguments.iter().any(|argument| argument == "--bench") {
-        return;
-    }
-    let is_named = |dialect: &Dialect| arguments.iter().any(|name| serde_json::json!(dialect) == **name);
-    let is_wanted = |dialect: &Dialect| is_named(dialect) || !Dialect::ALL.iter().any(is_named);
+    let picks = Picks::of_engines_and_sizes();
     println!("| engine | query | by hand, µs | by the policy, µs | ratio |\n|---|---|--:|--:|--:|");
-    Dialect::ALL.into_iter().filter(is_wanted).for_each(measure);
+    picks.engines.into_iter().for_each(measure);
 }
 
 fn measure(dialect: Dialect) {
@@ -83,29 +77,23 @@ fn measure(dialect: Dialect) {
     let deployments = ["", "filter = { orders = 'tenant_id = 1' }"].map(|filter| {
         Deployment::on(&database, &format!("allow = ['*']\n{filter}\n[roles.tester.limits]\ntimeout = '80s'"))
     });
-    let [mut open, mut governed] = deployments.each_ref().map(|deployment| deployment.serve(&[]));
+    let [mut open, mut governed] = deployments.each_ref().map(Caller::over_pipes);
     for (name, template) in QUERIES {
-        let (mut by_hand, mut by_policy, started) = (Vec::new(), Vec::new(), Instant::now());
+        let (mut by_hand, mut by_policy, started) = (Times::default(), Times::default(), Instant::now());
         for call in (0..MOST_CALLS).take_while(|&call| call < 3 || started.elapsed() < TIME_PER_QUERY) {
             let sql = template.replace("{key}", &(1 + call * 7919 % CUSTOMERS).to_string());
-            let expected = timed(&mut open, &sql.replace("{filter}", "o.tenant_id = 1 AND"), &mut by_hand);
-            assert_eq!(timed(&mut governed, &sql.replace("{filter}", ""), &mut by_policy), expected, "{sql}");
+            let expected = rows(&mut open, &sql.replace("{filter}", "o.tenant_id = 1 AND"), &mut by_hand);
+            assert_eq!(rows(&mut governed, &sql.replace("{filter}", ""), &mut by_policy), expected, "{sql}");
         }
-        let [by_hand, by_policy] = [by_hand, by_policy].map(median_microseconds);
+        let [by_hand, by_policy] = [by_hand, by_policy].map(|times| microseconds(times.median()));
         println!("| {dialect} | {name} | {by_hand:.0} | {by_policy:.0} | {:.2} |", by_policy / by_hand);
     }
 }
 
-fn timed(client: &mut Client, sql: &str, durations: &mut Vec<Duration>) -> serde_json::Value {
-    let started = Instant::now();
-    let reply = client.query(sql);
-    durations.push(started.elapsed());
+fn rows(caller: &mut Caller, sql: &str, times: &mut Times) -> serde_json::Value {
+    let (time, reply) = caller.query(sql);
+    times.push(time);
     reply.rows().clone()
-}
-
-fn median_microseconds(mut durations: Vec<Duration>) -> f64 {
-    durations.sort();
-    durations[durations.len() / 2].as_secs_f64() * 1e6
 }
 
 /// Each customer has ten orders, of which a third belong to tenant 1.

@@ -1,7 +1,6 @@
 //! The HTTP server under 200 clients, while PostgreSQL is restarted and the policy reloaded. Run it with
 //! `scripts/load`. It fails on a wrong answer, a call that is missing from the audit log, or memory that grows.
 
-#[path = "../tests/suite/support/mod.rs"]
 mod support;
 
 use std::collections::BTreeMap;
@@ -11,7 +10,7 @@ use std::time::{Duration, Instant};
 use std::{fs, thread};
 
 use serde_json::{Value, json};
-use support::{Database, Deployment, Dialect, Service, principal, query_message};
+use support::{Database, Deployment, Dialect, Service, Times, principal, query_message};
 
 const CLIENTS: u32 = 200;
 const TENANTS: u32 = 20;
@@ -24,7 +23,7 @@ const MOST_GROWTH_MIB: f64 = 10.0;
 
 #[derive(Default)]
 struct Tally {
-    durations: Vec<Duration>,
+    durations: Times,
     refusals: BTreeMap<String, u64>,
     wrong: Vec<String>,
 }
@@ -125,13 +124,12 @@ fn memory_mib(service: &Service, field: &str) -> f64 {
 fn report(tallies: Vec<Tally>, length: Duration) -> usize {
     let mut all = Tally::default();
     for tally in tallies {
-        all.durations.extend(tally.durations);
+        all.durations.append(&tally.durations);
         all.wrong.extend(tally.wrong);
         tally.refusals.into_iter().for_each(|(code, count)| *all.refusals.entry(code).or_default() += count);
     }
-    all.durations.sort_unstable();
-    let calls = all.durations.len();
-    let [median, slow] = [50, 99].map(|percent| all.durations[calls * percent / 100]);
+    let calls = all.durations.count();
+    let [median, slow] = [50, 99].map(|percent| all.durations.percentile(percent));
     let rate = calls as f64 / length.as_secs_f64();
     println!("calls: {calls} in {length:?}, {rate:.0} a second, median {median:.1?}, 99th percentile {slow:.1?}");
     println!("refused: {:?}\nwrong answers: {}", all.refusals, all.wrong.len());

@@ -38,13 +38,17 @@ impl Deployment {
     /// `tester`. `rules` is the body of `[roles.tester.databases.shop]`, and may go on with more tables, such as
     /// `[roles.tester.limits]`.
     pub fn on(database: &Database, rules: &str) -> Self {
+        Self::at(&database.url(), rules)
+    }
+
+    /// As [`Self::on`], for any database.
+    pub fn at(url: &str, rules: &str) -> Self {
         Self::new(&format!(
             "[audit]\npath = \"audit\"\n\n\
              [limits]\nrequests_per_minute = 10000000\nrows_per_hour = 1000000000\n\n\
              [masks]\nkey = \"{MASK_KEY}\"\n\n\
-             [databases.shop]\nurl = '{}'\n\n\
-             [roles.tester.databases.shop]\n{rules}\n",
-            database.url()
+             [databases.shop]\nurl = '{url}'\n\n\
+             [roles.tester.databases.shop]\n{rules}\n"
         ))
     }
 

@@ -55,6 +55,10 @@ impl Service {
         Self { address, server: server.into() }
     }
 
+    pub fn url(&self) -> String {
+        format!("http://{}/mcp", self.address)
+    }
+
     pub fn log(&self) -> String {
         self.server.lock().stderr()
     }
@@ -131,9 +135,25 @@ impl<Stream: Read + Write> HttpConnection<Stream> {
             .map_while(|line| line.ok()?.split_once(": ").map(|(name, value)| (name.to_lowercase(), value.to_owned())));
         let status = status.ok_or(io::ErrorKind::InvalidData)?;
         let mut response = Response { status, headers: headers.collect(), body: String::new() };
+        if response.header("transfer-encoding") == "chunked" {
+            response.body = self.receive_chunks()?;
+        }
         let length = response.header("content-length").parse().unwrap_or(0);
         self.stream.by_ref().take(length).read_to_string(&mut response.body)?;
         Ok(response)
+    }
+
+    fn receive_chunks(&mut self) -> io::Result<String> {
+        let mut body = Vec::new();
+        loop {
+            let size = self.stream.by_ref().lines().next().ok_or(io::ErrorKind::UnexpectedEof)??;
+            let size = u64::from_str_radix(&size, 16).map_err(io::Error::other)?;
+            self.stream.by_ref().take(size).read_to_end(&mut body)?;
+            self.stream.skip_until(b'\n')?;
+            if size == 0 {
+                return String::from_utf8(body).map_err(io::Error::other);
+            }
+        }
     }
 }
 
