@@ -1,5 +1,9 @@
 //! WITH clauses: which CTE can see which, and the columns of recursive ones.
 
+use std::borrow::Cow;
+
+use foldhash::HashMap;
+
 use super::Binder;
 use crate::dialect::Dialect;
 use crate::guard::fault::Fault;
@@ -9,6 +13,8 @@ use crate::refusal::{Code, excerpt};
 
 pub struct WithScope {
     slots: Vec<Slot>,
+    /// Each slot's position, by its folded name.
+    positions: HashMap<String, usize>,
     recursive: bool,
     /// How many of the slots can be named just now.
     visible: usize,
@@ -34,10 +40,10 @@ pub struct Head<'a> {
 
 impl Binder<'_> {
     pub(super) fn enter_with(&mut self, with: &mut With) -> Result<(), Fault> {
-        let mut slots = Vec::new();
+        let (mut slots, mut positions) = (Vec::new(), HashMap::default());
         for mut cte in with.ctes.drain(..) {
             self.compare_names(slots.len())?;
-            if slots.iter().any(|slot: &Slot| self.same_cte_name(&self.ctes[slot.id.0].name, &cte.name.text)) {
+            if positions.insert(self.fold_cte_name(&cte.name.text).into_owned(), slots.len()).is_some() {
                 return Err(Fault::syntax(format!("WITH defines {} twice", excerpt(&cte.name.text)), cte.name.at.0));
             }
             let added = cte.traversals.iter().flat_map(|traversal| [Some(&traversal.set), traversal.using.as_ref()]);
@@ -47,7 +53,8 @@ impl Binder<'_> {
             slots.push(Slot { id: cte.id, cte: Some(cte), is_bound: false, has_columns: false });
         }
         let count = slots.len();
-        self.withs.push(WithScope { slots, recursive: with.recursive, visible: count, scopes: self.scopes.len() });
+        let scopes = self.scopes.len();
+        self.withs.push(WithScope { slots, positions, recursive: with.recursive, visible: count, scopes });
         (0..count).try_for_each(|slot| self.bind_cte(self.withs.len() - 1, slot))
     }
 
@@ -117,11 +124,7 @@ impl Binder<'_> {
     /// The innermost CTE of this name, and its columns.
     pub(super) fn find_cte(&mut self, name: &Name) -> Result<Option<(CteId, Vec<SourceColumn>)>, Fault> {
         self.compare_names(self.withs.iter().map(|scope| scope.visible).sum())?;
-        let found = self.withs.iter().enumerate().rev().find_map(|(with, scope)| {
-            let is_named = |slot: &Slot| self.same_cte_name(&self.ctes[slot.id.0].name, &name.text);
-            Some((with, scope.slots[..scope.visible].iter().position(is_named)?))
-        });
-        let Some((with, slot)) = found else { return Ok(None) };
+        let Some((with, slot)) = self.place_of_cte(&name.text) else { return Ok(None) };
         self.bind_cte(with, slot)?;
         let Slot { id, is_bound, has_columns, cte: _ } = self.withs[with].slots[slot];
         if !has_columns {
@@ -138,15 +141,28 @@ impl Binder<'_> {
         Ok(Some((id, own.chain(added).collect())))
     }
 
+    /// The positions of the innermost WITH that shows a CTE of this name, and of its slot.
+    pub(super) fn place_of_cte(&self, name: &str) -> Option<(usize, usize)> {
+        self.withs.iter().enumerate().rev().find_map(|(with, scope)| {
+            let slot = *scope.positions.get(&*self.fold_cte_name(name))?;
+            (slot < scope.visible).then_some((with, slot))
+        })
+    }
+
+    /// Equal for exactly the names that [`Self::same_cte_name`] holds to be the same.
+    fn fold_cte_name<'a>(&self, name: &'a str) -> Cow<'a, str> {
+        if self.cte_names_keep_case() { name.into() } else { self.dialect.fold(name).into() }
+    }
+
     pub(super) fn cte_names(&self) -> impl Iterator<Item = &str> {
         self.withs.iter().flat_map(|scope| &scope.slots[..scope.visible]).map(|slot| self.ctes[slot.id.0].name.as_str())
     }
 
     pub(super) fn same_cte_name(&self, left: &str, right: &str) -> bool {
-        if self.dialect == Dialect::MariaDb {
-            self.dialect.same_name(left, right)
-        } else {
-            self.catalog.same_table_name(left, right)
-        }
+        if self.cte_names_keep_case() { left == right } else { self.dialect.same_name(left, right) }
+    }
+
+    fn cte_names_keep_case(&self) -> bool {
+        self.catalog.case_sensitive_tables && self.dialect != Dialect::MariaDb
     }
 }

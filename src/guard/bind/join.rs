@@ -76,7 +76,7 @@ impl Binder<'_> {
         check_renaming(&alias.columns, joined.fields.len())?;
         joined.fields.iter_mut().zip(&alias.columns).for_each(|(field, name)| field.renamed = Some(name.text.clone()));
         if self.dialect == Dialect::Postgres {
-            joined.tables.clear();
+            (joined.tables, joined.index) = (Vec::new(), None);
         }
         joined.tables.push(Table::Join(alias.name.text.clone(), joined.fields.clone()));
         self.scope().parts.push(joined);
@@ -116,6 +116,7 @@ impl Binder<'_> {
         }
         left.fields.append(&mut right.fields);
         left.tables.append(&mut right.tables);
+        self.index_tables(&mut left);
         self.scope().parts.push(left);
         Ok(())
     }

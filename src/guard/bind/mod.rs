@@ -27,6 +27,7 @@ use crate::refusal::Code;
 /// `*` and CTEs multiply: `SELECT *, *` doubles the columns at each step. These keep time and memory in bounds.
 const MAX_COLUMNS_MADE: usize = 200_000;
 const BYTES_PER_COLUMN: usize = 32;
+/// Each search counts all the names in view, also where an index spares it from reading them.
 const MAX_NAMES_COMPARED: usize = 20_000_000;
 
 /// Who wrote the SQL.

@@ -1,11 +1,15 @@
 //! What a column's name can mean at each place in a query, and the search for it.
 
+use foldhash::HashMap;
+
 use super::Binder;
 use crate::catalog::{Column, TableKind};
 use crate::dialect::Dialect;
 use crate::guard::fault::Fault;
 use crate::guard::tree::{At, Call, ColumnRef, Expr, Name, Origin, OutputId, SourceColumn, SourceId, Stored};
 
+/// Up to here, a search through all is quicker than an index.
+const MOST_TABLES_UNINDEXED: usize = 16;
 const SQLITE_ROWID: [&str; 3] = ["rowid", "oid", "_rowid_"];
 const POSTGRES_SYSTEM_COLUMNS: [&str; 6] = ["ctid", "xmin", "xmax", "cmin", "cmax", "tableoid"];
 
@@ -50,6 +54,14 @@ pub struct Namespace {
     /// For names without a table, in the order of `*`.
     pub fields: Vec<Field>,
     pub tables: Vec<Table>,
+    pub index: Option<Box<TableIndex>>,
+}
+
+/// The positions of a long join's first tables, by their folded names.
+#[derive(Default)]
+pub struct TableIndex {
+    positions: HashMap<String, Vec<usize>>,
+    covered: usize,
 }
 
 /// A name that can qualify a column.
@@ -70,6 +82,15 @@ pub struct Field {
 impl Field {
     pub fn of(source: SourceId, column: usize) -> Self {
         Self { column: ColumnRef { source, column, at: At::default() }, fallbacks: Vec::new(), renamed: None }
+    }
+}
+
+impl Namespace {
+    /// In order, and with every table that has this name.
+    fn candidates(&self, name: &str, dialect: Dialect) -> impl Iterator<Item = &Table> {
+        let indexed = self.index.as_ref().and_then(|index| index.positions.get(&dialect.fold(name)));
+        let covered = self.index.as_ref().map_or(0, |index| index.covered);
+        indexed.into_iter().flatten().map(|&position| &self.tables[position]).chain(&self.tables[covered..])
     }
 }
 
@@ -277,7 +298,21 @@ impl Binder<'_> {
     ) -> Result<impl Iterator<Item = &'a Table>, Fault> {
         let scope = &self.scopes[level];
         self.compare_names(scope.visible().iter().map(|part| 1 + part.tables.len()).sum())?;
-        Ok(scope.tables().filter(move |table| self.answers_to(table, qualifier)))
+        let name = qualifier.last().map_or("", |name| &name.text);
+        let candidates = scope.visible().iter().flat_map(move |part| part.candidates(name, self.dialect));
+        Ok(candidates.filter(move |table| self.answers_to(table, qualifier)))
+    }
+
+    /// Takes in the tables that were added since the last time.
+    pub(super) fn index_tables(&self, namespace: &mut Namespace) {
+        if namespace.tables.len() <= MOST_TABLES_UNINDEXED {
+            return;
+        }
+        let index = namespace.index.get_or_insert_default();
+        for (position, table) in namespace.tables.iter().enumerate().skip(index.covered) {
+            index.positions.entry(self.dialect.fold(self.table_name(table))).or_default().push(position);
+        }
+        index.covered = namespace.tables.len();
     }
 
     /// The innermost table that `qualifier` names.

@@ -43,7 +43,7 @@ impl Binder<'_> {
         let fields = (0..columns.len()).map(|column| Field::of(source.id, column)).collect();
         let name = alias.map_or(name, |alias| alias.name.text.clone());
         self.sources.push(SourceInfo::new(name, origin, columns));
-        self.scope().parts.push(Namespace { fields, tables: vec![Table::Source(source.id)] });
+        self.scope().parts.push(Namespace { fields, tables: vec![Table::Source(source.id)], index: None });
         Ok(())
     }
 
@@ -126,7 +126,7 @@ impl Binder<'_> {
         if let (Dialect::Sqlite, SourceKind::Named(path, _)) = (self.dialect, &source.kind)
             && let [name] = path.as_slice()
             && self.is_table_function(&name.text)
-            && !self.cte_names().any(|cte| self.same_cte_name(cte, &name.text))
+            && self.place_of_cte(&name.text).is_none()
         {
             let call = Call { path: path.clone(), parts: Some(Vec::new()), ..Call::default() };
             source.kind =

@@ -45,3 +45,23 @@ fn nested_series_do_not_multiply_the_sql() {
     let reply = deployment.serve(&[]).query(&format!("SELECT {}", vec![nested; 900].join(", ")));
     assert_eq!(reply.code(), Some("unsupported"));
 }
+
+/// The binder indexes the names of a long join's tables.
+fn a_long_join_resolves_names_as_a_short_one(dialect: Dialect) {
+    let database = shop(dialect);
+    let deployment = Deployment::on(&database, "allow = ['*']");
+    let mut client = deployment.serve(&[]);
+    let links: String = (1..20).map(|n| format!(" JOIN users U{n} ON U{n}.id = U{}.id", n - 1)).collect();
+    let from = format!("users U0{links} JOIN products p ON p.id = U19.id");
+    let mut ask = |items: &str, from: &str| client.query(&format!("SELECT {items} FROM {from} ORDER BY 1 LIMIT 1"));
+
+    assert_eq!(*ask("U0.name, U18.country, p.name", &from).rows(), serde_json::json!([["Ada Okafor", "NG", "Kettle"]]));
+    assert!(ask("U20.name", &from).is_error);
+    assert!(ask("U3.name", &format!("{from} JOIN products U3 ON true")).is_error);
+    let aliased = format!("({from}) j");
+    match dialect {
+        Dialect::Postgres => assert!(ask("U0.name", &aliased).is_error && !ask("j.price", &aliased).is_error),
+        _ => assert_eq!(ask("u0.name", &from).rows()[0][0], "Ada Okafor"),
+    }
+}
+on_engines!(a_long_join_resolves_names_as_a_short_one: sqlite, postgres);
