@@ -9,6 +9,7 @@ use sqlward::refusal::Code;
 use super::Costs;
 use super::support::microseconds;
 
+/// The quickest counts, since other work on the machine disturbs it least.
 const CALLS: usize = 3;
 /// Of the largest accepted number of terms.
 const FRACTIONS: [usize; 3] = [16, 4, 1];
@@ -71,9 +72,9 @@ fn figures(shape: Shape, grant: &Grant) -> Result<String> {
         Costs::of(&sql, grant, CALLS).map(|costs| (sql.len() as f64 / 1024.0, costs))
     });
     let sizes = [small?, middle?, full?];
-    let [small, middle, full] = sizes.each_ref().map(|(size, costs)| microseconds(costs.warned.median()) / size);
+    let [small, middle, full] = sizes.each_ref().map(|(size, costs)| microseconds(costs.warned.percentile(0)) / size);
     let (size, costs) = &sizes[2];
-    let [warned, alone] = [&costs.warned, &costs.alone].map(|times| microseconds(times.median()) / 1e3);
+    let [warned, alone] = [&costs.warned, &costs.alone].map(|times| microseconds(times.percentile(0)) / 1e3);
     let growth = full / small;
     Ok(format!("{most} | {size:.0} | {warned:.1} | {alone:.1} | {small:.0} | {middle:.0} | {full:.0} | {growth:.1}"))
 }

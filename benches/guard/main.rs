@@ -82,6 +82,9 @@ impl Costs {
     }
 
     fn print(&self, dialect: Dialect, queries: &str, policy: &str) {
+        if self.alone.count() == 0 {
+            return;
+        }
         let cells = |times: &Times| {
             [50, 99, 100].map(|percent| format!("{:.1}", microseconds(times.percentile(percent)))).join(" | ")
         };

@@ -1,7 +1,9 @@
 //! An MCP client that adds little to what it times: it has no thread, and handles JSON off the clock.
 
+use std::fs::{self, File};
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpStream;
+use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
 use std::time::Duration;
 
@@ -10,6 +12,7 @@ use url::{Position, Url};
 
 use super::{Deployment, HttpConnection, Reply, message, timed};
 
+const LOG: &str = "stderr.log";
 const PROTOCOL: &str = "2025-06-18";
 
 pub struct Caller {
@@ -20,7 +23,7 @@ pub struct Caller {
 }
 
 enum Transport {
-    Stdio { server: Child, input: Box<dyn Write + Send>, output: BufReader<Box<dyn Read + Send>> },
+    Stdio { server: Child, log: PathBuf, input: Box<dyn Write + Send>, output: BufReader<Box<dyn Read + Send>> },
     Http { connection: HttpConnection, path: String, headers: Vec<(&'static str, String)> },
 }
 
@@ -33,7 +36,7 @@ impl Caller {
     pub fn over_pipes(deployment: &Deployment) -> Self {
         let mut server = serve(deployment).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
         let (input, output) = (server.stdin.take().unwrap(), server.stdout.take().unwrap());
-        Self::greet(Transport::Stdio { server, input: Box::new(input), output: BufReader::new(Box::new(output)) })
+        Self::over_stdio(deployment, server, Box::new(input), Box::new(output))
     }
 
     /// Node gives a child process a pair of sockets for each stream.
@@ -42,7 +45,16 @@ impl Caller {
         use std::os::{fd::OwnedFd, unix::net::UnixStream};
         let [(input, stdin), (output, stdout)] = [(); 2].map(|()| UnixStream::pair().unwrap());
         let server = serve(deployment).stdin(OwnedFd::from(stdin)).stdout(OwnedFd::from(stdout)).spawn().unwrap();
-        Self::greet(Transport::Stdio { server, input: Box::new(input), output: BufReader::new(Box::new(output)) })
+        Self::over_stdio(deployment, server, Box::new(input), Box::new(output))
+    }
+
+    fn over_stdio(
+        deployment: &Deployment,
+        server: Child,
+        input: Box<dyn Write + Send>,
+        output: Box<dyn Read + Send>,
+    ) -> Self {
+        Self::greet(Transport::Stdio { server, log: deployment.path(LOG), input, output: BufReader::new(output) })
     }
 
     /// On one connection, without TLS.
@@ -99,7 +111,9 @@ impl Caller {
 }
 
 fn serve(deployment: &Deployment) -> Command {
-    deployment.command(&["serve", "--policy", "sqlward.toml"])
+    let mut command = deployment.command(&["serve", "--policy", "sqlward.toml"]);
+    command.stderr(File::options().create(true).append(true).open(deployment.path(LOG)).unwrap());
+    command
 }
 
 impl Transport {
@@ -112,9 +126,10 @@ impl Transport {
 
     fn exchange(&mut self, line: &str) -> String {
         match self {
-            Self::Stdio { input, output, .. } => {
+            Self::Stdio { input, output, log, .. } => {
                 input.write_all(line.as_bytes()).unwrap();
-                output.lines().next().expect("the server ended").unwrap()
+                let answer = output.lines().next().and_then(Result::ok);
+                answer.unwrap_or_else(|| panic!("the server ended: {}", fs::read_to_string(log).unwrap()))
             }
             Self::Http { connection, path, headers } => {
                 let sent: Vec<_> = headers.iter().map(|(name, value)| (*name, value.as_str())).collect();
