@@ -75,7 +75,7 @@ fn figures(shape: Shape, grant: &Grant) -> Result<String> {
     let [small, middle, full] = sizes.each_ref().map(|(size, costs)| microseconds(costs.warned.percentile(0)) / size);
     let (size, costs) = &sizes[2];
     let [warned, alone] = [&costs.warned, &costs.alone].map(|times| microseconds(times.percentile(0)) / 1e3);
-    let growth = full / small;
+    let growth = full / small.min(middle);
     Ok(format!("{most} | {size:.0} | {warned:.1} | {alone:.1} | {small:.0} | {middle:.0} | {full:.0} | {growth:.1}"))
 }
 

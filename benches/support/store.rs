@@ -16,7 +16,7 @@ pub const JOIN: &str = "SELECT c.name, c.email, sum(s.amount) AS total FROM cust
 pub const REPORT: &str = include_str!("report.sql");
 
 pub fn script() -> String {
-    let fields: String = (0..DOCUMENT_FIELDS).map(|field| format!(", field_{field} varchar(40)")).collect();
+    let fields: String = (0..DOCUMENT_FIELDS).map(|field| format!(", field_{field} varchar(30)")).collect();
     let texts = |id| (0..DOCUMENT_FIELDS).map(|field| format!(", 'text {field} of document {id}'")).collect::<String>();
     [
         format!(
