@@ -23,7 +23,13 @@ pub struct Catalog {
 }
 
 impl Catalog {
-    pub fn new(schema: Schema) -> Self {
+    pub fn new(mut schema: Schema) -> Self {
+        // A list that grew by doubling has room for four indexes where there is one, which adds up in a large schema.
+        for table in &mut schema.tables {
+            table.columns.shrink_to_fit();
+            table.indexes.shrink_to_fit();
+            table.foreign_keys.shrink_to_fit();
+        }
         let mut tables_by_name: HashMap<String, Vec<TableId>> = HashMap::default();
         for (position, table) in schema.tables.iter().enumerate() {
             tables_by_name.entry(fold_table(&schema, &table.name).into_owned()).or_default().push(TableId(position));

@@ -113,7 +113,7 @@ pub struct Column {
     pub generated: Option<String>,
     /// PostgreSQL: the composite type or table row type that the column holds, or is an array of.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub composite: Option<QualifiedName>,
+    pub composite: Option<Box<QualifiedName>>,
     /// `*` leaves it out: MySQL's INVISIBLE columns, the hidden columns of SQLite's virtual tables.
     #[serde(skip_serializing_if = "is_false")]
     pub implicit: bool,

@@ -96,7 +96,7 @@ impl Binder<'_> {
             let column = &table.columns[granted.position];
             SourceColumn {
                 implicit: column.implicit,
-                record: column.composite.clone().filter(|_| granted.mask.is_none()).map(Record::Type),
+                record: column.composite.as_deref().cloned().filter(|_| granted.mask.is_none()).map(Record::Type),
                 ..SourceColumn::new(&column.name, Stored::Table { position: granted.position, mask: granted.mask })
             }
         });

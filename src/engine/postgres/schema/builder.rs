@@ -127,7 +127,7 @@ impl Builder {
             enum_values: self.types.enum_values(type_oid),
             collation: row.text(7).map(unquote),
             generated: (!row.text(8)?.is_empty()).then(|| row.string(9).unwrap_or_default()),
-            composite,
+            composite: composite.map(Box::new),
             implicit: false,
             unreadable: !(relation.is_reachable && (relation.is_readable || row.flag(6))),
         });
