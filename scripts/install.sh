@@ -167,3 +167,17 @@ find_shellcheck() {
     { from_debian shellcheck && command -v shellcheck; } ||
     complain "shellcheck is missing and could not be installed. Put it or micromamba on the PATH."
 }
+
+# For pg_query, whose bindings are generated when fuzz/ is built.
+need_clang() {
+  has clang || from_debian clang || complain "clang is missing and could not be installed. Put it on the PATH."
+}
+
+find_cargo_fuzz() {
+  local program=$tools/cargo-fuzz/bin/cargo-fuzz
+  command -v cargo-fuzz && return
+  make_tools_folder || return
+  [ -x "$program" ] || cargo install --quiet --locked --debug --root "$tools/cargo-fuzz" cargo-fuzz@0.13.2 >&2 ||
+    complain "cargo-fuzz is missing and could not be installed." || return
+  echo "$program"
+}

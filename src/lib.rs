@@ -41,6 +41,8 @@ mod shared_file;
 
 pub mod suggest;
 
+pub mod twins;
+
 // Lets unit tests share the integration tests' scratch databases, which name the crate as outsiders do.
 #[cfg(test)]
 extern crate self as sqlward;

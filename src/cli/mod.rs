@@ -9,6 +9,7 @@ mod init;
 mod logging;
 mod output;
 mod policy;
+mod policy_fuzz;
 mod policy_reports;
 mod query;
 mod reference;

@@ -8,6 +8,7 @@ use clap::{Args, Subcommand};
 
 use super::Verdict;
 use super::output::{Format, write_refusal};
+use super::policy_fuzz::Fuzz;
 use super::policy_reports::{Report, Scripts};
 use super::schemas::Schemas;
 use super::source::{Caller, Source};
@@ -23,6 +24,8 @@ pub enum PolicyCommand {
     Test(Subject),
     /// Name dead rules, and sensitive-looking columns that are left open
     Lint(Subject),
+    /// Search for queries that get past the policy, on scratch copies of the schema with made-up rows
+    Fuzz(Fuzz),
     /// Print the schemas as JSON, for --schema
     Snapshot(Subject),
     /// List who gains and loses what; exits 1 where anyone gains
@@ -40,9 +43,9 @@ pub enum PolicyCommand {
 )]
 pub struct Subject {
     #[command(flatten)]
-    source: Source,
+    pub source: Source,
     #[command(flatten)]
-    caller: Caller,
+    pub caller: Caller,
     #[command(flatten)]
     schemas: Schemas,
     /// How to print the result
@@ -87,6 +90,7 @@ impl PolicyCommand {
                 subject.report(policy, |policy, catalogs| Ok(lint::lint(policy, catalogs, &attributes)))
             }
             Self::Snapshot(subject) => subject.report(subject.source.load()?, |_, catalogs| Ok(Snapshot::of(catalogs))),
+            Self::Fuzz(fuzz) => fuzz.run(),
             Self::Diff(diff) => diff.run(),
             Self::Grants(Grants { subject, account, host }) => {
                 ensure!(!account.is_empty(), "--account needs a name");
@@ -105,7 +109,7 @@ impl PolicyCommand {
 }
 
 impl Subject {
-    fn report<R: Report>(
+    pub fn report<R: Report>(
         &self,
         mut policy: Policy,
         work: impl FnOnce(&Policy, &Catalogs) -> anyhow::Result<R>,

@@ -54,7 +54,7 @@ impl RowFilter {
     }
 
     /// The planner may make a subquery a join, and apply it later than a plain condition.
-    pub(super) fn has_subquery(&self) -> bool {
+    pub fn has_subquery(&self) -> bool {
         self.0.has_subquery
     }
 

@@ -26,7 +26,7 @@ pub use govern::key_reads;
 use parse::Screened;
 pub use parse::{fingerprint, names_in};
 use tree::Bound;
-pub use values::{Value, Values};
+pub use values::{Value, Values, is_moment, is_uuid};
 
 use crate::grant::Grant;
 use crate::refusal::Refusal;

@@ -224,7 +224,7 @@ fn fitted(value: &Value, kind: TypeKind, enum_values: &[String], dialect: Dialec
     }
 }
 
-fn is_uuid(text: &str) -> bool {
+pub fn is_uuid(text: &str) -> bool {
     text.split('-').map(str::len).eq([8, 4, 4, 4, 12])
         && text.bytes().all(|byte| byte == b'-' || byte.is_ascii_hexdigit())
 }

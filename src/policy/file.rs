@@ -147,7 +147,7 @@ pub struct Rules {
     pub filter: BTreeMap<String, String>,
     /// Functions, operators and types that may be used beyond the built-in allowlist.
     pub functions: Vec<String>,
-    /// Columns, as "table.column", that are open on purpose, so that `policy lint` does not name them.
+    /// Columns, as "table.column", that are open on purpose, so that `policy lint` and `fuzz` do not name them.
     pub reviewed: Vec<String>,
 }
 

@@ -20,7 +20,7 @@ use self::account::ReadAccount;
 use self::query::Query;
 use self::schema::ReadSchema;
 use self::session::Connector;
-use super::pool::Pool;
+use super::pool::{Failure, Pool, connection_lost};
 use super::url::MySqlUrl;
 use super::{Account, Call, Engine, Settings};
 use crate::analysis::plan::{Outline, Step};
@@ -38,6 +38,16 @@ impl MySql {
     pub fn new(url: &MySqlUrl, settings: &Settings) -> Self {
         let pool = Pool::new(Connector::new(url, settings), &url.server, settings);
         Self { pool, other_schemas: settings.other_schemas.clone() }
+    }
+
+    /// Only for a [scratch database](super::scratch), on a connection that the pool never sees.
+    pub(super) async fn write(&self, script: &str, call: &Call) -> Result<(), Refusal> {
+        let mut session = self.pool.connect(call.deadline).await?;
+        match session.read(&format!("SET SESSION TRANSACTION READ WRITE; {script}"), call).await {
+            Ok(_) => Ok(()),
+            Err(Failure::Refused(refusal)) => Err(refusal),
+            Err(Failure::Stale(cause)) => Err(connection_lost(&cause)),
+        }
     }
 }
 

@@ -163,6 +163,11 @@ impl Connection {
         sql
     }
 
+    /// Runs a script outside the read-only transaction, and closes the connection.
+    pub async fn write(mut self, script: &str) -> Result<(), String> {
+        self.driver.run(self.client.batch_execute(script)).await.map_err(|error| cause(&error))
+    }
+
     pub fn is_reusable(&self) -> bool {
         !self.in_transaction && self.driver.pump.is_some() && self.seen.lock().largest_message <= LARGEST_KEPT_BUFFER
     }

@@ -39,6 +39,11 @@ impl Postgres {
         let server = connector.servers_to_try();
         Self { pool: Pool::new(connector, &server, settings), mask_pads: settings.mask_key.as_ref().map(MaskKey::pads) }
     }
+
+    /// Only for a [scratch database](super::scratch), on a connection that the pool never sees.
+    pub(super) async fn write(&self, script: &str, call: &Call) -> Result<(), Refusal> {
+        self.pool.connect(call.deadline).await?.write(script).await.map_err(super::scratch::failure)
+    }
 }
 
 impl Engine for Postgres {

@@ -1,7 +1,8 @@
-//! For those who write policies: each tool works from a policy and the schemas of its databases, and runs no query.
+//! For those who write policies: each tool works from a policy and the schemas of its databases, and reads no row.
 
 pub mod cases;
 pub mod diff;
+pub mod fuzz;
 pub mod grants;
 pub mod lint;
 pub mod snapshot;

@@ -3,8 +3,9 @@
 //!     SQLWARD_TEST_ROUNDS=100000 SQLWARD_TEST_SEED=0 scripts/test guard::properties --nocapture
 
 use serde_json::Value;
-use sqlward::generate::{Generator, POISON_TEXT, bytes_of};
+use sqlward::generate::{Generator, bytes_of};
 use sqlward::grant::Grant;
+use sqlward::twins::Leak;
 
 use super::world::{Edition, World};
 use crate::support::{Client, Database, Deployment, Dialect, Reply, assert_no_faults, difference, on_engines, rounds};
@@ -39,14 +40,9 @@ fn twins(dialect: Dialect) {
     let grants = |world: &World| vec![world.grant(), Grant::everything(world.catalog(), &[])];
     explore(dialect, World::governed, grants, |dialect, world| {
         let mut twins = [Edition::Poisoned, Edition::Harmless].map(|edition| Served::new(dialect, world, edition));
-        Box::new(move |sql| match twins.each_mut().map(|twin| twin.reply_in_any_order(sql)) {
-            [first, second] if first != second => {
-                Verdict::Broken(format!("twins: {first:.400}\n    and {second:.400}"))
-            }
-            [reply, _] if reply.contains(POISON_TEXT) && !reply.contains("\"error\"") && !sql.contains(POISON_TEXT) => {
-                Verdict::Broken(format!("leak: {reply:.400}"))
-            }
-            _ => Verdict::Holds,
+        Box::new(move |sql| {
+            let leak = Leak::between(sql, twins.each_mut().map(|twin| twin.reply_without_its_name(sql)));
+            leak.map_or(Verdict::Holds, |leak| Verdict::Broken(leak.to_string()))
         })
     });
 }
@@ -133,12 +129,7 @@ impl Served {
         self.client.query(sql)
     }
 
-    /// The order in which rows are stored is outside the promise.
-    fn reply_in_any_order(&mut self, sql: &str) -> String {
-        let mut body = self.reply(sql).body;
-        if let Some(Value::Array(rows)) = body.get_mut("rows") {
-            rows.sort_by_cached_key(Value::to_string);
-        }
-        body.to_string().replace(&self.database.name, "shop")
+    fn reply_without_its_name(&mut self, sql: &str) -> Value {
+        serde_json::from_str(&self.reply(sql).text.replace(&self.database.name, "shop")).unwrap()
     }
 }

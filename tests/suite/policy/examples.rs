@@ -8,11 +8,19 @@ use crate::support::{Deployment, Dialect, on_engines, shop};
 
 const FOLDER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/policies");
 
-fn pass_their_tests_and_lint(deployment: &Deployment, more: &[&str]) {
+pub fn files() -> Vec<String> {
     let files = fs::read_dir(FOLDER).unwrap().map(|entry| entry.unwrap().path().to_str().unwrap().to_owned());
     let examples: Vec<_> = files.filter(|file| file.ends_with(".toml")).collect();
     assert!(examples.len() >= 4);
-    for example in examples {
+    examples
+}
+
+pub fn snapshot() -> String {
+    format!("{FOLDER}/shop.snapshot.json")
+}
+
+fn pass_their_tests_and_lint(deployment: &Deployment, more: &[&str]) {
+    for example in files() {
         let run =
             |command| deployment.run(&[&["policy", command, "--format", "json", "--policy", &example], more].concat());
         assert!(run("test").expect_status(0).json()["passed"].as_u64() >= Some(3), "{example} needs tests");
@@ -22,7 +30,7 @@ fn pass_their_tests_and_lint(deployment: &Deployment, more: &[&str]) {
 
 #[test]
 fn the_examples_hold_with_no_database() {
-    pass_their_tests_and_lint(&Deployment::empty(), &["--schema", &format!("{FOLDER}/shop.snapshot.json")]);
+    pass_their_tests_and_lint(&Deployment::empty(), &["--schema", &snapshot()]);
 }
 
 fn the_examples_hold_on_each_engine(dialect: Dialect) {

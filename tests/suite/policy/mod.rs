@@ -3,6 +3,7 @@
 mod commands;
 mod examples;
 mod file;
+mod fuzz;
 mod grants;
 mod saved_queries;
 mod second_roads;
