@@ -10,7 +10,6 @@ use sqlward::twins::Leak;
 use super::world::{Edition, World};
 use crate::support::{Client, Database, Deployment, Dialect, Reply, assert_no_faults, difference, on_engines, rounds};
 
-const QUERIES_PER_WORLD: u64 = 50;
 /// Shrinking takes hundreds of queries, and more faults than this are mostly the same ones.
 const MOST_FAULTS: usize = 12;
 const LIMITS: &str = "[roles.tester.limits]\nmax_rows = 100000\nmax_bytes = 50000000";
@@ -66,11 +65,11 @@ fn explore(
 ) {
     let seeds: Vec<u64> = rounds(200).collect();
     let (mut checks, mut tried, mut faults) = (Vec::new(), 0, 0);
-    for seeds in seeds.chunk_by(|left, right| left / QUERIES_PER_WORLD == right / QUERIES_PER_WORLD) {
+    for seeds in seeds.chunk_by(|left, right| world_of(*left) == world_of(*right)) {
         if faults >= MOST_FAULTS {
             break;
         }
-        let world = make_world(dialect, seeds[0] / QUERIES_PER_WORLD);
+        let world = make_world(dialect, world_of(seeds[0]));
         let generators: Vec<_> = grants(&world).iter().map(Generator::new).collect();
         let mut check = make_check(dialect, &world);
         for &seed in seeds {
@@ -97,6 +96,11 @@ fn explore(
     let compared = checks.len();
     assert_no_faults(checks);
     assert!(compared * 4 >= tried * 3, "only {compared} of {tried} generated queries were valid");
+}
+
+/// A server takes as long to create a world as to answer dozens of queries, so long runs stay longer in each.
+fn world_of(seed: u64) -> u64 {
+    if seed < 1000 { seed / 50 } else { 20 + seed / 250 }
 }
 
 /// The shortest query with a fault of the same kind, and that fault.

@@ -132,6 +132,10 @@ impl Client {
 
 impl Drop for Client {
     fn drop(&mut self) {
+        // A killed process writes no coverage, so it gets time to end by itself.
+        if std::env::var_os("LLVM_PROFILE_FILE").is_some() && self.stdin.take().is_some() {
+            let _ = self.process.wait();
+        }
         // Both fail only where the process has ended already.
         let _ = self.process.kill();
         let _ = self.process.wait();
