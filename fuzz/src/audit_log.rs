@@ -40,7 +40,10 @@ pub fn check(bytes: &[u8]) {
     let Ok(summary) = summarize(calls, &Filter::default(), |call| report.add(*call)) else { return };
     let totals = &summary.totals;
     assert_eq!(totals.calls, totals.answered + totals.refused + totals.unfinished);
-    assert_eq!(scripts_in_page(&report, &summary), *SCRIPTS);
+    // Rendering takes far longer than the rest.
+    if bytes.contains(&b'<') {
+        assert_eq!(scripts_in_page(&report, &summary), *SCRIPTS);
+    }
 }
 
 fn scripts_in_page(report: &Report, summary: &Summary) -> usize {

@@ -4,6 +4,7 @@ use std::sync::{Arc, LazyLock};
 
 use sqlward::catalog::{Catalog, Schema};
 use sqlward::grant::Grant;
+use sqlward::guard::dialect::SQLITE_SERIES_FUNCTION;
 
 use crate::support::{self, Database, Dialect};
 
@@ -18,6 +19,7 @@ const RULES: &str = "
     filter = { orders = 'tenant_id = :tenant', a = 'id IN (SELECT id FROM c)' }";
 
 pub struct Shop {
+    /// With the function that the printer adds.
     pub open: Grant,
     pub governed: Grant,
 }
@@ -25,9 +27,10 @@ pub struct Shop {
 /// In the order of [`Dialect::ALL`].
 static SHOPS: LazyLock<[Shop; 4]> = LazyLock::new(|| {
     let schema = support::reader(&database()).schema().unwrap();
+    let printed = [SQLITE_SERIES_FUNCTION.to_owned()];
     Dialect::ALL.map(|dialect| {
         let catalog = Arc::new(Catalog::new(as_reported_by(dialect, schema.clone())));
-        Shop { governed: support::grant(RULES, &catalog), open: Grant::everything(catalog, &[]) }
+        Shop { governed: support::grant(RULES, &catalog), open: Grant::everything(catalog, &printed) }
     })
 });
 

@@ -95,7 +95,8 @@ impl Writer {
             clauses.extend(self.sometimes(4, |writer| writer.grouping(&from, &mut scope)));
         }
         let is_distinct = self.choices.one_in(8);
-        scope.allows_windows = self.choices.one_in(4);
+        // MySQL takes no window in a set operation under IN.
+        scope.allows_windows = self.choices.one_in(4) && (has_ending || self.dialect != Dialect::MySql);
         let (items, columns) = self.select_list(&from, &scope, shape);
         let mut sql = format!("SELECT {}{items}{clauses}", if is_distinct { "DISTINCT " } else { "" });
         if has_ending {
@@ -122,7 +123,9 @@ impl Writer {
             return String::new();
         }
         let list = keys.iter().map(Term::sql).collect::<Vec<_>>().join(", ");
-        // MySQL's HAVING knows only the keys themselves.
+        // MySQL's HAVING knows only the keys themselves, and loses one that shares its name with another.
+        let names: Vec<_> = keys.iter().map(|key| key.column.name.clone()).collect();
+        keys.retain(|key| names.iter().filter(|name| **name == key.column.name).count() == 1);
         let scope = if self.dialect.is_mysql_family() { &Scope { own: keys, ..scope.clone() } } else { &*scope };
         let having = self.sometimes(2, |writer| format!(" HAVING {}", writer.conjunction(scope))).unwrap_or_default();
         format!(" GROUP BY {list}{having}")
@@ -147,6 +150,8 @@ impl Writer {
             let names = from.columns.iter().map(|column| &column.name);
             let own = names.clone().find(|name| value.rsplit('.').next() == Some(name)).cloned();
             let borrowed = self.sometimes(4, |writer| writer.choices.pick_any(names).cloned()).flatten();
+            // MySQL's HAVING may take such an alias for a key of that name.
+            let borrowed = borrowed.filter(|_| !self.dialect.is_mysql_family() || scope.ungrouped.is_none());
             let is_free = |name: &String| columns.iter().all(|column| column.name != *name);
             let name = borrowed.or(own.clone()).filter(is_free).unwrap_or_else(|| format!("v{}_{place}", self.depth));
             items.push(if own.as_ref() == Some(&name) { value } else { format!("{value} AS {name}") });

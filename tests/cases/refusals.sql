@@ -221,3 +221,11 @@ SELECT ST_Label(id) AS label FROM a
 SELECT ST_AsText(id), public.st_astext(1) FROM a
 -- expect: function_not_allowed first_token
 SELECT st_astext(length(first_token()))
+
+-- PostgreSQL's syntax on the other engines
+-- on: sqlite mysql mariadb
+-- expect: syntax CAST
+SELECT '1'::integer
+-- on: sqlite
+-- expect: syntax PostgreSQL
+SELECT * FROM json_each('[1]') WITH ORDINALITY

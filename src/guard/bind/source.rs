@@ -149,6 +149,11 @@ impl Binder<'_> {
     ) -> Result<Vec<SourceColumn>, Fault> {
         let mut columns = Vec::new();
         let is_alone = calls.len() == 1;
+        let is_plain = is_alone && !ordinality && calls[0].definitions.is_empty();
+        if !is_plain && self.dialect != Dialect::Postgres {
+            let message = "only PostgreSQL has ROWS FROM, WITH ORDINALITY and column definitions for a function";
+            return Err(Fault::syntax(message, calls[0].call.path[0].at.0));
+        }
         for TableCall { call, definitions } in calls.iter_mut() {
             let builtin = self.allow_call(call)?;
             // SQLite's arguments see the whole FROM clause, and are bound with its ON conditions.

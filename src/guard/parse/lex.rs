@@ -212,6 +212,10 @@ impl<'a> Lexer<'a> {
             [b'!', b'!', ..] if self.dialect == Dialect::MySql => {
                 return Err(Fault::unsupported("!!", self.at).hint("Write NOT NOT."));
             }
+            [b':', b':', ..] if self.dialect != Dialect::Postgres => {
+                let message = format!("{} has no :: operator", self.dialect);
+                return Err(Fault::syntax(message, self.at).hint("Write CAST(value AS type)."));
+            }
             [b':', b':', ..] => (Token::DoubleColon, 2),
             [b':', b'=', ..] => (Token::Assignment, 2),
             [b':', ..] => (Token::Colon, 1),
