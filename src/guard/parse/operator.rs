@@ -85,6 +85,8 @@ impl Grammar {
                 Keyword::OR => OR,
                 Keyword::AND => AND,
                 Keyword::COLLATE => COLLATE,
+                // PostgreSQL takes it as a label without AS.
+                Keyword::BETWEEN if parser.ahead(1).keyword() == Keyword::FROM || parser.sees(1, &Token::Comma) => 0,
                 Keyword::NoKeyword | Keyword::NOT | Keyword::IS | Keyword::IN | Keyword::BETWEEN => {
                     self.words_ahead(parser).map_or(0, |words| self.word_precedence(words))
                 }
