@@ -67,9 +67,8 @@ impl Grammar {
             || (!outer.order_by.is_empty() && !inner.order_by.is_empty())
             || (outer.limit.count.is_some() && inner.limit.count.is_some())
             || (outer.limit.offset.is_some() && inner.limit.offset.is_some());
-        let follows_a_limit = !(outer.order_by.is_empty() && outer.limit.is_absent())
-            && !inner.limit.is_absent()
-            && self.dialect != Dialect::Postgres;
+        let adds_a_clause = !outer.order_by.is_empty() || !outer.limit.is_absent();
+        let follows_a_limit = adds_a_clause && !inner.limit.is_absent() && self.dialect != Dialect::Postgres;
         if clashes || follows_a_limit {
             return outer;
         }

@@ -101,7 +101,9 @@ fn mysql(value: &str, column: &Column, mask: Mask) -> String {
             let digest = |pad: &str, bytes: String| format!("SHA2(CONCAT(UNHEX({pad}), {bytes}), 256)");
             let [inner, outer] = MYSQL_PAD_VARIABLES;
             let inner = digest(inner, format!("CAST(CONVERT({value} USING utf8mb4) AS BINARY)"));
-            format!("LEFT({}, {HASH_DIGITS})", digest(outer, format!("UNHEX({inner})")))
+            let code = format!("LEFT({}, {HASH_DIGITS})", digest(outer, format!("UNHEX({inner})")));
+            // The empty piece gives it the column's collation, without which it may not compare with other columns.
+            if column.kind == TypeKind::Text { format!("CONCAT(LEFT({value}, 0), {code})") } else { code }
         }
     }
 }
