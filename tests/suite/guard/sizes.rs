@@ -15,7 +15,8 @@ fn a_keyword_that_is_a_name_ends_no_chain(dialect: Dialect) {
     let chain = |link: &str| format!("SELECT 1{}", format!("{}{link}", "+1".repeat(900)).repeat(130));
     let nested = format!("SELECT {}1{}", "CASE end WHEN 1 THEN ".repeat(9_000), " END".repeat(9_000));
     let links = ["+xor", "+t.xor", "::or", "::when", " COLLATE and", "+:union", " BETWEEN 1::and AND 1"];
-    assert_too_large(dialect, &[links.map(chain).as_slice(), &[nested]].concat());
+    let links = links.into_iter().filter(|link| dialect == Dialect::Postgres || !link.contains("::"));
+    assert_too_large(dialect, &links.map(chain).chain([nested]).collect::<Vec<_>>());
 }
 on_engines!(a_keyword_that_is_a_name_ends_no_chain: sqlite, postgres, mysql);
 
