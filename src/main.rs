@@ -5,6 +5,10 @@ use clap::Parser;
 use sqlward::cli::{Cli, Verdict};
 use sqlward::policy::printable;
 
+/// The system's allocator keeps what each thread has freed, so a few large values would add up.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 fn main() -> ExitCode {
     match Cli::parse().run() {
         Ok(Verdict::Yes) => ExitCode::SUCCESS,
