@@ -199,3 +199,8 @@ SELECT id, (SELECT count(*) FROM users u WHERE u.referrer_id = x / 10) FROM a RI
 SELECT a.id, count(*) FROM a JOIN b USING (id) GROUP BY id
 SELECT id, only_a FROM a LEFT JOIN b USING (id) GROUP BY a.id
 SELECT * FROM (SELECT 1 AS n) p JOIN (SELECT 1.0 AS n) q USING (n)
+
+-- A subquery in the select list does not see its own item's alias
+-- on: all
+-- expect: agreement
+SELECT (SELECT (SELECT only_a) AS only_a FROM b WHERE b.id = a.id) AS n FROM a

@@ -32,8 +32,8 @@ pub struct Scope {
 pub enum Aliases {
     #[default]
     Hidden,
-    /// In MySQL's select list: from its subqueries only.
-    InSubqueries,
+    /// In MySQL's select list: from its subqueries only, and only those of this many earlier items.
+    InSubqueries(usize),
     AfterColumns,
     /// In MySQL's HAVING, outside aggregates.
     BeforeColumns,
@@ -205,10 +205,14 @@ impl Binder<'_> {
             return self.read(&field, name.at).map(Some);
         }
         let is_outer = level + 1 < self.scopes.len();
-        if aliases == Aliases::AfterColumns || (aliases == Aliases::InSubqueries && is_outer) {
-            return self.alias(level, name);
-        }
-        Ok(None)
+        let may_be_alias = match aliases {
+            Aliases::AfterColumns => true,
+            Aliases::InSubqueries(earlier) => {
+                is_outer && self.result_named(&self.scopes[level].results[..earlier], name)?.is_some()
+            }
+            Aliases::Hidden | Aliases::BeforeColumns => false,
+        };
+        if may_be_alias { self.alias(level, name) } else { Ok(None) }
     }
 
     /// The column of this name in one scope's FROM.

@@ -48,8 +48,10 @@ impl Binder<'_> {
             let result = ResultColumn { output: item.output, is_aliased: item.alias.is_some(), column: None };
             self.scope().results.push(result);
         }
-        self.scope().aliases = if self.dialect.is_mysql_family() { Aliases::InSubqueries } else { Aliases::Hidden };
         for (position, item) in select.items.iter_mut().enumerate() {
+            if self.dialect.is_mysql_family() {
+                self.scope().aliases = Aliases::InSubqueries(position);
+            }
             let label = item.alias.is_none().then(|| self.label(item));
             self.expr(&mut item.expr)?;
             if let Some(label) = label {
