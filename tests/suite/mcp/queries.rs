@@ -91,3 +91,24 @@ fn both_records_of_a_call_say_what_happened() {
     assert_eq!([&outcomes[1]["reason"], &outcomes[2]["reason"]], ["denied", "missing"]);
     assert!(outcomes[1]["fingerprint"].is_string());
 }
+
+#[test]
+#[cfg(target_os = "linux")]
+fn large_values_on_several_threads_do_not_add_up() {
+    let shop = shop(Dialect::Sqlite);
+    let deployment = Deployment::on(&shop, "allow = ['*']\n[roles.tester.limits]\nrequests_per_minute = 1000");
+    let mut client = deployment.serve(&[]);
+    assert_eq!(client.query("SELECT 1").rows(), &json!([[1]]));
+    let peak = |client: &crate::support::Client| crate::support::memory_mib(&client.process, "VmHWM:");
+    let before = peak(&client);
+    for bytes in [4_000_000, 15_000_000, 7_000_000].repeat(5) {
+        let value = format!("zeroblob({bytes}) || id");
+        let call =
+            json!({"name": "run_query", "arguments": {"sql": format!("SELECT {value}, {value}, {value} FROM users")}});
+        for id in [(); 4].map(|()| client.send("tools/call", call.clone())) {
+            client.receive(id);
+        }
+    }
+    // An optimised build starts at under 20 MiB.
+    assert!(peak(&client) - before < 180.0, "from {before} to {} MiB", peak(&client));
+}
