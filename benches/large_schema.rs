@@ -60,6 +60,8 @@ impl Run {
 
 /// While as many calls as may run at once wait for a table that the server does not know yet.
 fn lookups_in_a_reload(client: &mut Client, database: &mut Connection) -> Vec<Duration> {
+    // Reloads are throttled, and a round may set off two.
+    std::thread::sleep(Duration::from_secs(2));
     let newcomer = format!("newcomer_{}", fastrand::u32(..));
     database.execute(&format!("CREATE TABLE {newcomer} (id integer)")).unwrap();
     let call = json!({"name": "run_query", "arguments": {"sql": format!("SELECT * FROM {newcomer}")}});
