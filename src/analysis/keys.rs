@@ -2,6 +2,7 @@
 
 use super::subject::Subject;
 use crate::catalog::{Index, IndexKey, TableId};
+use crate::discovery::keys::outgoing;
 use crate::grant::Grant;
 use crate::guard::spelt;
 use crate::guard::tree::{ColumnRef, Stored};
@@ -11,15 +12,8 @@ pub type Place = (TableId, usize);
 
 /// Each as the pairs of a column and the column that it refers to.
 pub fn foreign_keys(grant: &Grant, table: TableId) -> impl Iterator<Item = Vec<(Place, Place)>> {
-    let catalog = grant.catalog();
-    catalog.table(table).foreign_keys.iter().filter_map(move |key| {
-        let (own, target) = (grant.table(table)?, grant.find(Some(&key.target.schema), &key.target.name)?);
-        let pair = |(&from, name): (&usize, &String)| {
-            let to = catalog.column(target.id, name)?;
-            (own.shows_plainly(from) && target.shows_plainly(to)).then_some(((table, from), (target.id, to)))
-        };
-        key.columns.iter().zip(&key.target_columns).map(pair).collect()
-    })
+    let visible = grant.table(table).into_iter().flat_map(move |own| outgoing(grant, own));
+    visible.map(|key| key.from.places().zip(key.to.places()).collect())
 }
 
 /// The primary key, and the indexes over whole tables that hold plain columns only.

@@ -40,11 +40,7 @@ impl<'a> Subject<'a> {
     /// Visits every SELECT, with the query whose ORDER BY belongs to it alone.
     pub fn each_select(&self, visit: &mut dyn FnMut(&'a Select, Option<&'a Query>)) {
         self.each_query(&mut |query| {
-            for arm in query.body.arms() {
-                if let Body::Select(select) = arm {
-                    visit(select, matches!(query.body, Body::Select(_)).then_some(query));
-                }
-            }
+            query.selects().for_each(|select| visit(select, matches!(query.body, Body::Select(_)).then_some(query)));
         });
     }
 

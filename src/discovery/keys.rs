@@ -57,6 +57,11 @@ impl Key {
 }
 
 impl KeyEnd {
+    /// Each column, as its table and its position there.
+    pub fn places(&self) -> impl Iterator<Item = (TableId, usize)> {
+        self.positions.iter().map(|&position| (self.table, position))
+    }
+
     pub fn names<'a>(&self, catalog: &'a Catalog) -> impl Iterator<Item = &'a str> {
         self.columns(catalog).map(|column| column.name.as_str())
     }

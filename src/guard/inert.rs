@@ -76,9 +76,7 @@ fn is_uncorrelated(query: &Query) -> bool {
     Child::Query(query).walk(&mut |child| match child {
         Child::Expr(Expr::Column(column)) => named = named.min(column.source),
         Child::Query(inner) => {
-            let selects =
-                inner.body.arms().filter_map(|arm| if let Body::Select(select) = arm { Some(select) } else { None });
-            let sources = selects.flat_map(|select| &select.from).flat_map(Relation::sources);
+            let sources = inner.selects().flat_map(|select| &select.from).flat_map(Relation::sources);
             own = sources.fold(own, |own, source| own.min(source.id));
         }
         Child::Expr(_) => {}
