@@ -67,6 +67,35 @@ pub fn names(sql: &str) -> impl Iterator<Item = String> {
     tokens(sql).map(Token::folded_name)
 }
 
+/// Whether a view takes a `generate_series` whose bounds are not its arguments, or whose step may be negative.
+pub fn has_doubtful_series(sql: &str) -> bool {
+    if !may_contain(sql, "generate_series") {
+        return false;
+    }
+    let all: Vec<_> = tokens(sql).collect();
+    let compares_step = all.windows(3).any(|near| {
+        let is_compared = near[0].is("=") || ["=", "in", ")"].iter().any(|word| near[2].is(word));
+        near[1].folded_name() == "step" && !near[0].is("as") && is_compared
+    });
+    let mut is_doubtful = false;
+    for series in all.iter().filter(|token| token.folded_name() == "generate_series") {
+        let mut rest = grouped(&sql[series.end()..]).peekable();
+        let arguments = rest.next_if(|token| token.inside().is_some()).and_then(Token::inside).map(items);
+        let (next, after) = (rest.next(), rest.next());
+        let begins_query = |token: Token<'_>| token.inside().is_some() || token.is("materialized") || token.is("not");
+        if next.is_some_and(|next| next.is("as")) && after.is_some_and(begins_query) {
+            // A CTE of that name, as people write who lack the function.
+            return false;
+        }
+        is_doubtful |= match arguments.as_deref() {
+            Some([_, _, step]) => !matches!(step[..], [number] if number.text.parse::<u64>().is_ok()),
+            Some(_) => compares_step,
+            None => !next.is_some_and(|next| next.is(".")),
+        };
+    }
+    is_doubtful
+}
+
 /// The tables that a trigger inserts into, in lower case.
 pub fn insert_targets(sql: &str) -> Vec<String> {
     let tokens: Vec<_> = tokens(sql).collect();

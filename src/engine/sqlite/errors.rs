@@ -92,3 +92,10 @@ fn code(error: &Error) -> Option<ErrorCode> {
         _ => error.sqlite_error_code(),
     }
 }
+
+/// The guard translates a series' arguments for the bundled `generate_series`, and cannot reach into a view to do so.
+pub fn doubtful_series() -> Refusal {
+    let message = "a view that calls generate_series is supported only with its bounds as arguments and a constant, \
+                   positive step";
+    Refusal::new(Code::Unsupported, message).hint("Call generate_series(start, stop, step) in the query itself.")
+}

@@ -33,6 +33,8 @@ pub struct Relations {
     leads_to: HashMap<String, (String, Vec<String>)>,
     /// See [`crate::catalog::Table::parents`].
     parents: HashMap<String, Vec<String>>,
+    /// The views, spelt as stored, for which [`ddl::has_doubtful_series`] holds.
+    doubtful_series: Vec<String>,
 }
 
 impl Layout {
@@ -66,6 +68,16 @@ impl Layout {
 
     pub fn is_shadow(&self, name: &str) -> bool {
         self.relations.kind(name) == Some(TableKind::Shadow)
+    }
+
+    /// Whether a chosen view leads to a series that the bundled `generate_series` could count wrongly.
+    pub fn reaches_doubtful_series(&self, is_chosen: impl Fn(&str) -> bool) -> bool {
+        let views = &self.relations.doubtful_series;
+        if views.is_empty() || self.has("generate_series") {
+            return false;
+        }
+        let reached = self.reached_from(&is_chosen);
+        views.iter().any(|view| is_chosen(view) || reached.contains(&view.to_ascii_lowercase()))
     }
 
     /// All that the chosen views and virtual tables may read, directly or not.
@@ -115,6 +127,7 @@ impl Relations {
             let name = entry.name.to_ascii_lowercase();
             let kind = if entry.kind == "view" {
                 relations.leads_to.insert(name.clone(), (entry.name.clone(), names_read_by(&entry.sql)));
+                relations.doubtful_series.extend(ddl::has_doubtful_series(&entry.sql).then(|| entry.name.clone()));
                 TableKind::View
             } else if let Some(module) = Module::of(&entry.sql) {
                 relations.add_virtual_table(entry, &module);

@@ -83,7 +83,10 @@ impl Sqlite {
         }
         rows.clear();
         let query = Arc::clone(query);
-        let work = move |connection: &mut Connection, layout, call: &Call| {
+        let work = move |connection: &mut Connection, layout: Arc<Layout>, call: &Call| {
+            if layout.reaches_doubtful_series(|name| query.may_touch(name)) {
+                return Err(errors::doubtful_series());
+            }
             let started = Instant::now();
             let count = connection.query(&query, &mut rows, layout, Attempt::Full(call))?;
             Ok((rows, started.elapsed() > brief_allowance(count)))

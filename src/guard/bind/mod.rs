@@ -10,6 +10,7 @@ mod query;
 mod records;
 mod scope;
 mod select;
+mod series;
 mod source;
 
 use std::cell::Cell;
@@ -18,7 +19,7 @@ use foldhash::HashSet;
 pub use missing::spelt;
 
 use super::fault::Fault;
-use super::tree::{Bound, CteInfo, Output, OutputId, Query, SourceInfo};
+use super::tree::{Bound, CteInfo, Output, OutputId, Query, SourceId, SourceInfo};
 use crate::catalog::Catalog;
 use crate::dialect::Dialect;
 use crate::grant::Grant;
@@ -52,6 +53,8 @@ struct Binder<'a> {
     scopes: Vec<scope::Scope>,
     withs: Vec<cte::WithScope>,
     citext_outputs: HashSet<OutputId>,
+    /// Each with its place in the SQL.
+    translated_series: Vec<(SourceId, usize)>,
     columns_made: usize,
     names_compared: Cell<usize>,
 }
@@ -70,10 +73,12 @@ pub fn bind(mut query: Query, depth: usize, sql: &str, grant: &Grant, author: Au
         scopes: Vec::new(),
         withs: Vec::new(),
         citext_outputs: HashSet::default(),
+        translated_series: Vec::new(),
         columns_made: 0,
         names_compared: Cell::new(0),
     };
     let results = binder.query(&mut query, None)?;
+    binder.check_series()?;
     binder.relabel_results(&query);
     let Binder { sources, outputs, ctes, .. } = binder;
     Ok(Bound { query, sources, outputs, ctes, results, depth, hint: "" })

@@ -44,7 +44,7 @@ impl Binder<'_> {
         let name = alias.map_or(name, |alias| alias.name.text.clone());
         self.sources.push(SourceInfo::new(name, origin, columns));
         self.scope().parts.push(Namespace { fields, tables: vec![Table::Source(source.id)], index: None });
-        Ok(())
+        self.note_series(source)
     }
 
     /// Runs `bind` with all of the earlier entries of FROM in view, or none.

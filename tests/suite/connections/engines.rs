@@ -27,6 +27,39 @@ fn a_series_runs_as_in_the_sqlite_shell() {
 }
 
 #[test]
+fn a_series_that_could_come_out_wrong_is_refused() {
+    let views = [
+        ("SELECT value FROM generate_series(1, 5, 2)", Some("1,3,5")),
+        ("SELECT generate_series.value AS step FROM generate_series(1, 2) ORDER BY step", Some("1,2")),
+        ("WITH generate_series(value) AS (SELECT 7) SELECT value FROM generate_series", Some("7")),
+        ("SELECT value FROM generate_series(5, 1, -2)", None),
+        ("SELECT value FROM v3", None),
+        ("SELECT value FROM t, \"Generate_Series\"(5, 1, n)", None),
+        ("SELECT value FROM generate_series(5, 1) WHERE step = -2", None),
+        ("SELECT value FROM generate_series WHERE start = 5 AND stop = 1 AND step = -2", None),
+    ];
+    let script = views.iter().enumerate().map(|(number, (sql, _))| format!("CREATE VIEW v{number} (value) AS {sql};"));
+    let database = Database::with(Dialect::Sqlite, &format!("CREATE TABLE t (n); {}", String::from_iter(script)));
+    let deployment = Deployment::on(&database, "allow = ['*']");
+    let mut client = deployment.serve(&[]);
+    let of_views = views.iter().enumerate().map(|(number, &(_, values))| (format!("v{number}"), values));
+    let direct = [
+        ("generate_series(1, 5, 2) WHERE step = 2", Some("1,3,5")),
+        ("generate_series(1, 5) WHERE step = 2", None),
+        ("generate_series(5, 1, -2) WHERE start = 5", None),
+        ("generate_series WHERE start = 5 AND stop = 1 AND step = -2", None),
+        ("generate_series WHERE value BETWEEN -2 AND 2", None),
+    ];
+    for (from, values) in of_views.chain(direct.map(|(from, values)| (from.to_owned(), values))) {
+        let reply = client.query(&format!("SELECT group_concat(value) FROM {from}"));
+        match values {
+            Some(values) => assert_eq!(reply.rows(), &json!([[values]]), "{from}"),
+            None => assert_eq!(reply.code(), Some("unsupported"), "{from}: {}", reply.text),
+        }
+    }
+}
+
+#[test]
 fn views_and_virtual_tables_reach_what_the_role_may_not_name() {
     let database = Database::with(
         Dialect::Sqlite,
