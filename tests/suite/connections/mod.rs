@@ -1,6 +1,5 @@
 //! Connections as they are in production, through the real binary and against real servers.
 
-mod certificates;
 mod engines;
 mod forward;
 mod logins;

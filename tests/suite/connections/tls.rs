@@ -2,9 +2,9 @@
 
 use std::fs;
 
-use super::certificates::{Authority, Identity, named};
 use super::servers::Server;
 use super::{ITEMS, assert_cancelling_ends_the_work, create_reader, create_slow_view, deploy, url_as};
+use crate::support::certificates::{Authority, Identity, named};
 use crate::support::{Database, Deployment, Dialect, eventually, on_engines};
 
 const ENCRYPTED: &str = "encrypted with TLS";

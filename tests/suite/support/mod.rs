@@ -2,6 +2,7 @@
 
 #![allow(dead_code, unused_imports, reason = "a toolbox, of which each platform's tests use a part")]
 
+pub mod certificates;
 mod client;
 mod compare;
 mod database;

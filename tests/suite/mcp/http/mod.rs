@@ -4,6 +4,7 @@ mod door;
 mod oauth;
 mod operation;
 mod replicas;
+mod tls_front;
 
 use crate::support::{Database, Deployment, principal};
 

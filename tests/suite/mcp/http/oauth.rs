@@ -11,8 +11,10 @@ use ring::rand::SystemRandom;
 use ring::signature::{self, EcdsaKeyPair, Ed25519KeyPair, KeyPair, RsaKeyPair, RsaPublicKeyComponents};
 use serde_json::{Value, json};
 
-use super::{ONE, OWN_TENANT, team};
+use super::tls_front::{sound_and_unsound, trusting};
+use super::{ONE, OWN_TENANT, edit_policy, team};
 use crate::mcp::records;
+use crate::support::certificates::Authority;
 use crate::support::{Database, Deployment, Dialect, Service, shop};
 
 const AUDIENCE: &str = "https://db.example/mcp";
@@ -228,4 +230,18 @@ fn keys_rotate_and_unknown_ones_cannot_flood_the_issuer() {
     (0..100).for_each(|number| assert_eq!(status(&new, &format!("key {number}")), 401));
     assert!(issuer.fetches.load(Ordering::SeqCst) < 20);
     assert_eq!(status(&new, "new"), 200);
+}
+
+#[test]
+fn keys_come_over_https_only_from_a_server_that_is_verified() {
+    let (key, authority, shop) = (Key::ecdsa(), Authority::new("Our authority"), shop(Dialect::Sqlite));
+    let issuer = Issuer::start(json!([key.public("k")]));
+    for (front, is_sound) in sound_and_unsound(&issuer.url.replace("http://", ""), &authority) {
+        let deployment = trusting(issuer.deployment(&shop), &authority);
+        edit_policy(&deployment, &format!("{}/keys", issuer.url), &format!("https://{}/keys", front.address));
+        let service = Service::start(&deployment, &[]);
+        let status = service.ping(&key.token("ES256", "k", &issuer.claims()), &[]).status;
+        assert_eq!(status, if is_sound { 200 } else { 503 }, "{}", service.log());
+        assert_eq!(service.log().contains("certificate"), !is_sound, "{}", service.log());
+    }
 }

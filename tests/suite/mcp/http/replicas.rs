@@ -5,6 +5,8 @@ use std::net::{TcpListener, TcpStream};
 use serde_json::json;
 
 use super::edit_policy;
+use super::tls_front::{sound_and_unsound, trusting};
+use crate::support::certificates::Authority;
 use crate::support::{Database, Deployment, Dialect, Service, eventually, principal, shop, variable};
 
 /// The principal and the local user are named after the database, so that no other test shares their budgets.
@@ -75,4 +77,15 @@ fn calls_are_refused_while_the_store_is_down() {
         }
     });
     eventually("calls are answered", || (service.query(&token, "SELECT 1").body["rows"] == json!([[1]])).then_some(()));
+}
+
+#[test]
+#[ignore = "needs scripts/test"]
+fn a_store_behind_tls_is_used_only_if_it_is_verified() {
+    let (shop, authority) = (shop(Dialect::Sqlite), Authority::new("Our authority"));
+    for (front, is_sound) in sound_and_unsound(&variable("SQLWARD_TEST_VALKEY").replace("redis://", ""), &authority) {
+        let deployment = trusting(replica(&shop, &format!("rediss://{}", front.address), ""), &authority);
+        let output = deployment.run(&["query", "SELECT 1"]).expect_status(if is_sound { 0 } else { 1 });
+        assert_eq!(output.stderr.contains("certificate"), !is_sound, "{output:?}");
+    }
 }
