@@ -94,7 +94,7 @@ fn write_log(folder: &Path, calls: u32, policy: &Policy, grant: &Grant) -> Resul
         let mut outcome = Outcome::default();
         outcome.rows = random.u64(..20);
         match verdict {
-            Ok(query) => outcome.sends(query, grant.catalog()),
+            Ok(query) => outcome.sends(query, grant),
             Err(refusal) => outcome.refused(refusal),
         }
         log.outcome(pending, &outcome)?;

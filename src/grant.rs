@@ -6,8 +6,9 @@ use wildmatch::WildMatch;
 
 use crate::catalog::{Catalog, TableId};
 use crate::dialect::Dialect;
-use crate::guard::RowFilter;
+use crate::guard::{Reads, RowFilter};
 use crate::mask::Mask;
+use crate::underlying::Underlying;
 
 #[derive(Debug)]
 pub struct Grant {
@@ -15,6 +16,7 @@ pub struct Grant {
     /// By `TableId`.
     tables: Vec<Option<GrantedTable>>,
     functions: Vec<WildMatch>,
+    underlying: Underlying,
 }
 
 #[derive(Debug, Clone)]
@@ -60,7 +62,7 @@ impl Grant {
             tables[slot] = Some(table);
         }
         let functions = functions.iter().map(|pattern| WildMatch::new_case_insensitive(pattern)).collect();
-        Self { catalog, tables, functions }
+        Self { catalog, tables, functions, underlying: Underlying::default() }
     }
 
     /// Every table and column, for SQL that the operator or the schema wrote: row filters and view definitions.
@@ -96,6 +98,11 @@ impl Grant {
     /// Finds a table as the engine would in a database that held only the granted ones.
     pub fn find(&self, schema: Option<&str>, name: &str) -> Option<&GrantedTable> {
         self.table(self.catalog.find_among(schema, name, |id| self.table(id).is_some())?)
+    }
+
+    /// What lies under the views and partitions among `reads`. It may not be granted, so show it to no caller.
+    pub fn underlying(&self, reads: &Reads) -> Reads {
+        self.underlying.of(reads, &self.catalog)
     }
 
     /// Whether the policy hides, masks or filters any part of this table.

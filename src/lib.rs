@@ -4,44 +4,26 @@
 //! audit. `docs/architecture.md` gives the reasons.
 
 pub mod analysis;
-
 pub mod audit;
-
 pub mod catalog;
-
 pub mod cli;
-
 pub mod dialect;
-
 pub mod discovery;
-
 pub mod engine;
-
 pub mod gateway;
-
 pub mod generate;
-
 pub mod grant;
-
 pub mod guard;
-
 pub mod limits;
-
 pub mod mask;
-
 pub mod mcp;
-
 pub mod policy;
-
 pub mod refusal;
-
 pub mod reply;
-
 mod shared_file;
-
 pub mod suggest;
-
 pub mod twins;
+mod underlying;
 
 // Lets unit tests share the integration tests' scratch databases, which name the crate as outsiders do.
 #[cfg(test)]

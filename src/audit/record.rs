@@ -8,6 +8,7 @@ use serde_json::value::RawValue;
 use sha2::{Digest, Sha256};
 
 use crate::catalog::Catalog;
+use crate::grant::Grant;
 use crate::guard::{ApprovedQuery, Reads, Value, Values};
 use crate::refusal::{Code, Reason, Refusal};
 
@@ -61,6 +62,10 @@ pub struct Outcome {
     tables: Vec<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     columns: Vec<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    underlying_tables: Vec<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    underlying_columns: Vec<String>,
     /// The rows of a query's result that the reply holds. Lists of tables or columns count for none.
     pub rows: u64,
     /// The length of the reply.
@@ -81,30 +86,18 @@ pub enum Cause {
 
 impl Outcome {
     /// Notes a query that goes to the database, with what it reads. A call may send several.
-    pub fn sends(&mut self, query: &ApprovedQuery, catalog: &Catalog) {
+    pub fn sends(&mut self, query: &ApprovedQuery, grant: &Grant) {
         let room = LONGEST_SENT.saturating_sub(self.sent.iter().map(String::len).sum());
         self.sent.push(clip(query.sql(), room).into_owned());
-        self.concerns(query, catalog);
+        self.concerns(query, grant);
     }
 
     /// Notes what a query names, where it may be only planned.
-    pub fn concerns(&mut self, query: &ApprovedQuery, catalog: &Catalog) {
+    pub fn concerns(&mut self, query: &ApprovedQuery, grant: &Grant) {
         self.fingerprint.get_or_insert_with(|| query.fingerprint().to_owned());
-        self.reads(query.reads(), catalog);
-    }
-
-    fn reads(&mut self, reads: &Reads, catalog: &Catalog) {
-        let had_tables = !self.tables.is_empty();
-        self.tables.extend(reads.tables.iter().map(|&table| catalog.shown_name(table).to_owned()));
-        self.columns.extend(reads.columns.iter().map(|&(table, position)| {
-            [catalog.shown_name(table), ".", &catalog.table(table).columns[position].name].concat()
-        }));
-        if had_tables {
-            for names in [&mut self.tables, &mut self.columns] {
-                names.sort_unstable();
-                names.dedup();
-            }
-        }
+        add_names(query.reads(), grant.catalog(), &mut self.tables, &mut self.columns);
+        let underlying = grant.underlying(query.reads());
+        add_names(&underlying, grant.catalog(), &mut self.underlying_tables, &mut self.underlying_columns);
     }
 
     /// Notes the code and the true reason. The message is not kept, since an engine's can quote data.
@@ -119,6 +112,20 @@ impl Outcome {
             Some(Reason::Cancelled) => (Some(Cause::Cancelled), None),
             None => (None, None),
         };
+    }
+}
+
+fn add_names(reads: &Reads, catalog: &Catalog, tables: &mut Vec<String>, columns: &mut Vec<String>) {
+    let had_tables = !tables.is_empty();
+    tables.extend(reads.tables.iter().map(|&table| catalog.shown_name(table).to_owned()));
+    columns.extend(reads.columns.iter().map(|&(table, position)| {
+        [catalog.shown_name(table), ".", &catalog.table(table).columns[position].name].concat()
+    }));
+    if had_tables {
+        for names in [tables, columns] {
+            names.sort_unstable();
+            names.dedup();
+        }
     }
 }
 

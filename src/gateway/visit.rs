@@ -90,7 +90,7 @@ impl<'a> Visit<'a> {
         let page = Page { offset: 0, rows: self.limits().max_rows };
         loop {
             let Approved { query, grant } = self.approve(sql, &Values::new(), page).await?;
-            self.outcome.concerns(&query, grant.catalog());
+            self.outcome.concerns(&query, &grant);
             let outline = Arc::new(Outline::new(query, grant));
             if !outline.is_open() {
                 return Ok(Explanation::new(sql, &outline, None));
@@ -126,11 +126,11 @@ impl<'a> Visit<'a> {
         let Approved { query, grant } = approved;
         let door = self.door()?;
         if let Some(max_scan_rows) = self.limits().max_scan_rows {
-            self.outcome.concerns(query, grant.catalog());
+            self.outcome.concerns(query, grant);
             let outline = Arc::new(Outline::new(Arc::clone(query), Arc::clone(grant)));
             cost::gate(&self.plan(&outline).await?, &outline, max_scan_rows)?;
         }
-        self.outcome.sends(query, grant.catalog());
+        self.outcome.sends(query, grant);
         door.database.engine.run(query, RowWriter::new(query.labels(), caps), &self.call).await
     }
 

@@ -58,6 +58,11 @@ pub struct Call {
     pub fingerprint: Option<String>,
     pub tables: Vec<String>,
     pub columns: Vec<String>,
+    /// What lies under the views and partitions among `tables`.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub underlying_tables: Vec<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub underlying_columns: Vec<String>,
     pub rows: u64,
     pub bytes: u64,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
@@ -82,6 +87,7 @@ impl Call {
         (self.code, self.reason, self.object) = (outcome.code, outcome.reason, outcome.object);
         (self.sent, self.fingerprint) = (outcome.sent, outcome.fingerprint);
         (self.tables, self.columns) = (outcome.tables, outcome.columns);
+        (self.underlying_tables, self.underlying_columns) = (outcome.underlying_tables, outcome.underlying_columns);
         (self.rows, self.bytes, self.truncated) = (outcome.rows, outcome.bytes, outcome.truncated);
         self.duration_us = outcome.duration_us;
     }
@@ -92,6 +98,15 @@ impl Call {
 
     pub fn is_refused(&self) -> bool {
         self.code.as_deref().is_some_and(|code| code != UNFINISHED)
+    }
+
+    /// Each once, whether it was read by name or through a view.
+    pub fn all_tables(&self) -> impl Iterator<Item = &str> {
+        union(&self.tables, &self.underlying_tables)
+    }
+
+    pub fn all_columns(&self) -> impl Iterator<Item = &str> {
+        union(&self.columns, &self.underlying_columns)
     }
 
     /// What the call asked for, if that exists and its role may not use it.
@@ -116,6 +131,10 @@ impl Call {
     pub fn argument(&self, name: &str) -> Option<serde_json::Value> {
         serde_json::from_str::<serde_json::Map<_, _>>(self.arguments.as_ref()?.get()).ok()?.remove(name)
     }
+}
+
+fn union<'call>(named: &'call [String], underlying: &'call [String]) -> impl Iterator<Item = &'call str> {
+    named.iter().chain(underlying.iter().filter(|name| !named.contains(name))).map(String::as_str)
 }
 
 /// A call's `attributes` or `parameters`. `None` where they were too long to be kept whole.

@@ -28,8 +28,8 @@ impl Filter {
         // One who asks for refusals wants the attempts on a table; one who asks who read it does not.
         let attempted = call.object.as_deref().filter(|_| self.refused || self.code.is_some());
         let attempted_table = attempted.and_then(|object| Some(object.rsplit_once('.')?.0));
-        let tables = call.tables.iter().map(String::as_str).chain(attempted).chain(attempted_table);
-        let columns = call.columns.iter().map(String::as_str).chain(attempted);
+        let tables = call.all_tables().chain(attempted).chain(attempted_table);
+        let columns = call.all_columns().chain(attempted);
         self.since.is_none_or(|since| call.time >= since)
             && self.until.is_none_or(|until| call.time < until)
             && self.principal.as_ref().is_none_or(|principal| call.principal == *principal)

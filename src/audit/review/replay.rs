@@ -9,8 +9,7 @@ use foldhash::HashMap;
 use serde::Serialize;
 use serde_json::value::RawValue;
 
-use super::call::is_url;
-use super::call::{Call, values};
+use super::call::{Call, is_url, values};
 use super::calls::Calls;
 use super::filter::Filter;
 use crate::gateway::tools::find_table;

@@ -56,7 +56,7 @@ pub struct TableReads {
     pub database: String,
     pub table: String,
     pub calls: u64,
-    /// Of the results, so a join counts for each of its tables.
+    /// Of the results, so a join or a view counts for each of its tables.
     pub rows: u64,
     pub columns: BTreeSet<String>,
     pub last: Timestamp,
@@ -114,19 +114,19 @@ impl Totals {
 
 /// `reads` is keyed by a hash of principal, role, database and table, which spares four copies for each call.
 fn add_reads(reads: &mut HashMap<u64, TableReads>, call: &Call) {
-    for table in call.tables.iter().filter(|_| call.is_answered()) {
+    for table in call.all_tables().filter(|_| call.is_answered()) {
         let key = reads.hasher().hash_one((&call.principal, &call.role, &call.database, table));
         let entry = reads.entry(key).or_insert_with(|| TableReads {
             principal: call.principal.clone(),
             role: call.role.clone(),
             database: call.database.clone(),
-            table: table.clone(),
+            table: table.to_owned(),
             ..TableReads::default()
         });
         entry.calls += 1;
         entry.rows = entry.rows.saturating_add(call.rows);
         entry.last = entry.last.max(call.time);
-        for column in call.columns.iter().filter_map(|name| name.strip_prefix(table.as_str())?.strip_prefix('.')) {
+        for column in call.all_columns().filter_map(|name| name.strip_prefix(table)?.strip_prefix('.')) {
             if !entry.columns.contains(column) {
                 entry.columns.insert(column.to_owned());
             }

@@ -6,6 +6,7 @@ mod replay;
 mod report;
 mod review;
 mod verify;
+mod views;
 mod writing;
 
 use std::fs;
