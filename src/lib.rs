@@ -18,6 +18,7 @@ pub mod limits;
 pub mod mask;
 pub mod mcp;
 pub mod policy;
+pub mod printable;
 pub mod refusal;
 pub mod reply;
 mod shared_file;

@@ -3,7 +3,7 @@ use std::process::ExitCode;
 
 use clap::Parser;
 use sqlward::cli::{Cli, Verdict};
-use sqlward::policy::printable;
+use sqlward::printable::printable;
 
 /// The system's allocator keeps what each thread has freed, so a few large values would add up.
 #[global_allocator]

@@ -9,7 +9,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::output::{Format, print_json, write_diagnostic, write_refusal};
 use super::schemas::Schemas;
-use super::source::{Caller, Source, read_sql};
+use super::statement::Statement;
 use super::{Verdict, runtime};
 use crate::analysis::plan::{Outline, ShownStep, Step, cost};
 use crate::analysis::{Explanation, Finding};
@@ -17,19 +17,15 @@ use crate::engine::{self, Call};
 use crate::grant::Grant;
 use crate::guard::{self, Page};
 use crate::mask::MaskKey;
-use crate::policy::{Policy, printable};
+use crate::policy::Policy;
+use crate::printable::printable;
 use crate::refusal::Refusal;
 use crate::reply::{refusal_text, to_json};
 
 #[derive(Debug, Args)]
 pub struct Check {
-    /// The query, or - to read it from standard input
-    #[arg(allow_hyphen_values = true)]
-    sql: String,
     #[command(flatten)]
-    source: Source,
-    #[command(flatten)]
-    caller: Caller,
+    statement: Statement,
     #[command(flatten)]
     schemas: Schemas,
     /// How to print the verdict
@@ -49,8 +45,8 @@ struct Analysis {
 
 impl Check {
     pub fn run(self) -> anyhow::Result<Verdict> {
-        let policy = self.source.load()?;
-        let sql = read_sql(&self.sql)?;
+        let policy = self.statement.source.load()?;
+        let sql = self.statement.read_sql()?;
         let result = self.analyse(&policy, &sql)?;
         let stdout = io::stdout().lock();
         match (&result, self.format) {
@@ -64,7 +60,7 @@ impl Check {
 
     /// The inner error is the verdict that `run_query` would give before it ran anything.
     fn analyse(&self, policy: &Policy, sql: &str) -> anyhow::Result<Result<Analysis, Refusal>> {
-        let limits = &policy.role(self.caller.role.as_deref())?.limits;
+        let limits = &policy.role(self.statement.caller.role.as_deref())?.limits;
         let approve = |grant: Grant| {
             let query = guard::approve(sql, &grant, Page { offset: 0, rows: limits.max_rows })?;
             Ok(Arc::new(Outline::new(Arc::new(query), Arc::new(grant))))
@@ -83,7 +79,8 @@ impl Check {
     }
 
     fn grant(&self, policy: &Policy) -> anyhow::Result<Result<Grant, Refusal>> {
-        let (access, attributes) = (self.caller.access(policy)?, self.caller.attributes()?);
+        let caller = &self.statement.caller;
+        let (access, attributes) = (caller.access(policy)?, caller.attributes()?);
         Ok(self.schemas.of(policy, access)?.and_then(|catalog| match access.resolve(&catalog, &attributes) {
             Ok(resolution) => Ok(resolution.grant),
             Err(closed) => {
@@ -94,7 +91,7 @@ impl Check {
     }
 
     fn plan(&self, policy: &Policy, outline: &Arc<Outline>) -> anyhow::Result<Result<Step, Refusal>> {
-        let access = self.caller.access(policy)?;
+        let access = self.statement.caller.access(policy)?;
         let mut settings = policy.schema_settings(&access.database)?;
         // Planning needs some key, and not the real one.
         settings.mask_key = Some(MaskKey::new(""));

@@ -6,9 +6,10 @@ use clap::Args;
 use serde::Serialize;
 use tokio_util::sync::CancellationToken;
 
+use super::caller::Caller;
 use super::output::Format;
-use super::policy_reports::{Report, count, printable_lines};
-use super::source::{Caller, Source};
+use super::report::{Report, counted, printable_lines};
+use super::source::SourceOrUrl;
 use super::{Verdict, runtime};
 use crate::audit;
 use crate::catalog::Catalog;
@@ -25,7 +26,7 @@ use crate::refusal::Refusal;
 )]
 pub struct Doctor {
     #[command(flatten)]
-    source: Source,
+    source: SourceOrUrl,
     #[command(flatten)]
     caller: Caller,
     /// How to print the result
@@ -56,7 +57,7 @@ enum Status {
 
 impl Doctor {
     pub fn run(self) -> anyhow::Result<Verdict> {
-        let (mut policy, attributes) = (self.source.load()?, self.caller.attributes()?);
+        let (mut policy, attributes) = (self.source.source().load()?, self.caller.attributes()?);
         if let Some(role) = &self.caller.role {
             policy.narrow_to_role(role)?;
         }
@@ -84,7 +85,7 @@ impl Examination {
             Dialect::Postgres => format!("{major}.{minor}"),
             Dialect::Sqlite | Dialect::MySql | Dialect::MariaDb => format!("{major}.{minor}.{patch}"),
         };
-        let tables = count(schema.tables.len(), "table");
+        let tables = counted(schema.tables.len(), "table");
         self.add(Status::Ok, subject, format!("{} {version} at {url}, with {tables}", schema.dialect));
         match engine.account(&call()).await {
             Ok(account) => self.account(subject, &account),
@@ -105,7 +106,7 @@ impl Examination {
             return self.add(Status::Ok, subject, "the file is opened read-only");
         };
         let writes = (account.writable_tables > 0)
-            .then(|| format!("can write to {}", count(account.writable_tables as usize, "table")));
+            .then(|| format!("can write to {}", counted(account.writable_tables, "table")));
         let excess: Vec<_> = account.powers.iter().cloned().chain(writes).collect();
         if excess.is_empty() {
             self.add(Status::Ok, subject, format!("{who} can only read"));
@@ -131,11 +132,8 @@ impl Examination {
             let (granted, governed) =
                 (grant.tables().count(), grant.tables().filter(|table| grant.governs(table)).count());
             let status = if granted == 0 { Status::Warning } else { Status::Ok };
-            self.add(
-                status,
-                subject,
-                format!("reads {} in {database}, {governed} only in part", count(granted, "table")),
-            );
+            let in_part = if governed == 0 { String::new() } else { format!(", {governed} only in part") };
+            self.add(status, subject, format!("reads {} in {database}{in_part}", counted(granted, "table")));
             notices.iter().for_each(|notice| self.add(Status::Ok, subject, notice.to_string()));
             self.mistakes(subject, PolicyError(policy.unfit_principals(access, catalog)));
             self.mistakes(subject, PolicyError(policy.refused_queries(role, database, &grant)));

@@ -1,6 +1,7 @@
-//! The command line: arguments and printing, one file a command.
+//! The command line: one file a command, beside the flags and output that they share.
 
 mod audit;
+mod caller;
 mod check;
 mod config;
 mod demo;
@@ -9,14 +10,14 @@ mod init;
 mod logging;
 mod output;
 mod policy;
-mod policy_fuzz;
-mod policy_reports;
 mod query;
 mod reference;
+mod report;
 mod runtime;
 mod schemas;
 mod serve;
 mod source;
+mod statement;
 mod token;
 
 use clap::{Parser, Subcommand};

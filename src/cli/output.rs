@@ -8,7 +8,8 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 use unicode_width::UnicodeWidthStr;
 
-use crate::policy::printable;
+use super::report::counted;
+use crate::printable::printable;
 use crate::refusal::{Position, Refusal};
 
 /// How many characters of a long line of SQL are shown on each side of a mistake.
@@ -53,8 +54,7 @@ impl<'a> Rows<'a> {
         };
         let mut table = table(&self.columns);
         table.add_rows(self.rows.iter().map(|row| row.iter().map(cell)));
-        let count = self.rows.len();
-        format!("{table}\n{count} {}", if count == 1 { "row" } else { "rows" })
+        format!("{table}\n{}", counted(self.rows.len(), "row"))
     }
 
     pub fn csv(&self, for_terminal: bool) -> anyhow::Result<Vec<u8>> {

@@ -6,7 +6,7 @@ use clap::{Args, ValueEnum};
 use tokio_util::sync::CancellationToken;
 
 use super::output::{Rows, print_json, write_refusal};
-use super::source::{Caller, Source, read_sql};
+use super::statement::Statement;
 use super::{Verdict, runtime};
 use crate::gateway::ToolCall;
 use crate::gateway::arguments::Arguments;
@@ -17,13 +17,8 @@ use crate::reply::{Reply, refusal_text};
 
 #[derive(Debug, Args)]
 pub struct Query {
-    /// The query, or - to read it from standard input
-    #[arg(allow_hyphen_values = true)]
-    sql: String,
     #[command(flatten)]
-    source: Source,
-    #[command(flatten)]
-    caller: Caller,
+    statement: Statement,
     /// How to print the result
     #[arg(long, default_value = "table")]
     format: Format,
@@ -46,9 +41,9 @@ enum Format {
 
 impl Query {
     pub fn run(self) -> anyhow::Result<Verdict> {
-        let policy = self.source.load()?;
-        self.caller.access(&policy)?;
-        let sql = read_sql(&self.sql)?;
+        let policy = self.statement.source.load()?;
+        self.statement.caller.access(&policy)?;
+        let sql = self.statement.read_sql()?;
         let result = runtime::block_on(self.ask(policy, &sql))??;
         let mut stdout = io::stdout().lock();
         match (&result, self.format) {
@@ -71,7 +66,7 @@ impl Query {
     }
 
     async fn ask(&self, policy: Policy, sql: &str) -> anyhow::Result<Result<Reply, Refusal>> {
-        let (gateway, principal) = self.caller.open(policy)?;
+        let (gateway, principal) = self.statement.caller.open(policy)?;
         let mut arguments = Arguments::default().with("sql", sql);
         for (name, count) in [("max_rows", self.max_rows.map(u64::from)), ("offset", self.offset)] {
             if let Some(count) = count {

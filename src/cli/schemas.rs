@@ -1,14 +1,18 @@
 //! Where a command that runs no query gets its schemas: the databases, or a snapshot.
 
 use std::collections::BTreeMap;
+use std::io;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
 use clap::Args;
+use tokio_util::sync::CancellationToken;
 
-use super::source::{read_catalog, read_catalog_within};
+use super::output::write_refusal;
+use super::{Verdict, runtime};
 use crate::catalog::Catalog;
+use crate::engine::{self, Call};
 use crate::guard::Values;
 use crate::policy::authoring::Catalogs;
 use crate::policy::authoring::snapshot::Snapshot;
@@ -49,6 +53,28 @@ impl Schemas {
         }
         Ok(Ok(catalogs))
     }
+}
+
+/// The live schema, for a command that runs no query. The inner error is the database's.
+pub fn read_catalog(policy: &Policy, access: &Access) -> anyhow::Result<Result<Arc<Catalog>, Refusal>> {
+    read_catalog_within(policy, access, access.timeout)
+}
+
+fn read_catalog_within(
+    policy: &Policy,
+    access: &Access,
+    timeout: Duration,
+) -> anyhow::Result<Result<Arc<Catalog>, Refusal>> {
+    let settings = policy.schema_settings(&access.database)?;
+    let schema = runtime::block_on(async {
+        engine::open(settings).schema(&Call::new(timeout, CancellationToken::new())).await
+    })?;
+    Ok(schema.map(|schema| Arc::new(Catalog::new(schema))))
+}
+
+pub fn unreachable_database(refusal: &Refusal) -> anyhow::Result<Verdict> {
+    write_refusal(io::stderr(), refusal, "")?;
+    Ok(Verdict::No)
 }
 
 /// Fails where the guard would refuse a saved query. A database that is down or slow does not hold up the start: its

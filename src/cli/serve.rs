@@ -6,8 +6,9 @@ use anyhow::{Context, ensure};
 use clap::Args;
 use tokio::net::TcpListener;
 
+use super::caller::Caller;
 use super::schemas::check_saved_queries;
-use super::source::{Caller, Source};
+use super::source::SourceOrUrl;
 use super::{Verdict, runtime};
 use crate::mcp;
 use crate::mcp::http::{Guest, new_token};
@@ -16,15 +17,12 @@ use crate::policy::service::{Identity, TokenHash};
 
 #[derive(Debug, Args)]
 pub struct Serve {
-    /// The same as --url
-    #[arg(value_name = "URL", conflicts_with = "source")]
-    bare_url: Option<String>,
     #[command(flatten)]
-    source: Source,
+    source: SourceOrUrl,
     #[command(flatten)]
     caller: Caller,
     /// Serve streamable HTTP at /mcp in place of stdio. A bare port is on loopback
-    #[arg(long, value_name = "ADDR", conflicts_with = "database")]
+    #[arg(long, value_name = "ADDR", value_parser = address, conflicts_with = "database")]
     http: Option<String>,
     /// Ask for no token. Only on loopback
     #[arg(long, requires = "http")]
@@ -33,7 +31,9 @@ pub struct Serve {
 
 impl Serve {
     pub fn run(self) -> anyhow::Result<Verdict> {
-        let policy = self.policy()?;
+        // Never `./sqlward.toml`: clients start servers in folders that nobody has vetted.
+        let policy = self.source.source().load_named()?;
+        let policy = policy.context("serve needs a URL, --policy FILE, --demo or SQLWARD_URL")?;
         match (&self.http, &self.caller.role) {
             (Some(_), None) => check_saved_queries(&policy, policy.roles())?,
             (_, role) => check_saved_queries(&policy, [policy.role(role.as_deref())?])?,
@@ -45,14 +45,6 @@ impl Serve {
         Ok(Verdict::Yes)
     }
 
-    /// Never `./sqlward.toml`: clients start servers in folders that nobody has vetted.
-    fn policy(&self) -> anyhow::Result<Policy> {
-        match &self.bare_url {
-            Some(url) => Ok(Policy::of_url(url)),
-            None => self.source.load_named()?.context("serve needs a URL, --policy FILE, --demo or SQLWARD_URL"),
-        }
-    }
-
     async fn on_stdio(&self, policy: Policy) -> anyhow::Result<()> {
         let (gateway, principal) = self.caller.open(policy)?;
         principal.prepare();
@@ -62,8 +54,7 @@ impl Serve {
     }
 
     async fn on_http(&self, address: &str, policy: Policy) -> anyhow::Result<()> {
-        let address = address.parse::<u16>().map_or_else(|_| address.to_owned(), |port| format!("127.0.0.1:{port}"));
-        let listener = TcpListener::bind(&address).await.with_context(|| format!("cannot listen on {address}"))?;
+        let listener = TcpListener::bind(address).await.with_context(|| format!("cannot listen on {address}"))?;
         let on_loopback = listener.local_addr()?.ip().is_loopback();
         ensure!(on_loopback || !self.no_auth, "--no-auth is accepted on loopback only, and {address} is not");
         let guest = self.guest(&policy)?;
@@ -94,4 +85,10 @@ impl Serve {
         let identity = move |policy: &Policy| Ok(Identity { name: name.to_owned(), ..caller.identity(policy)? });
         Ok(Guest::Admitted { token: token.as_deref().map(TokenHash::of), identity: Box::new(identity) })
     }
+}
+
+fn address(text: &str) -> Result<String, &'static str> {
+    let (host, port) = text.rsplit_once(':').unwrap_or(("127.0.0.1", text));
+    let is_valid = !host.is_empty() && !host.contains('/') && port.parse::<u16>().is_ok();
+    is_valid.then(|| format!("{host}:{port}")).ok_or("give a port, such as 8080, or HOST:PORT, such as 0.0.0.0:8080")
 }

@@ -1,28 +1,18 @@
-//! The flags that say which policy to use, and as whom.
+//! The flags that say which policy to use.
 
-use std::env;
-use std::io::{self, Read};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
-use std::time::Duration;
+use std::{env, fs};
 
-use anyhow::{Context, bail};
+use anyhow::{Context, bail, ensure};
 use clap::Args;
-use tokio_util::sync::CancellationToken;
 
-use super::{demo, runtime};
-use crate::catalog::Catalog;
-use crate::engine::{self, Call};
-use crate::gateway::{Gateway, Principal};
-use crate::guard::{Value, Values};
-use crate::policy::service::Identity;
-use crate::policy::{Access, Policy};
-use crate::refusal::Refusal;
+use super::demo;
+use crate::engine::DatabaseUrl;
+use crate::policy::Policy;
 
 pub const DEFAULT_POLICY: &str = "sqlward.toml";
 pub const URL_VARIABLE: &str = "SQLWARD_URL";
-/// Far more than the guard accepts.
-const LONGEST_INPUT: u64 = 16 << 20;
+pub const NO_DATABASE: &str = "the URL names no database, so there is no table to read: end it in /DATABASE";
 
 #[derive(Debug, Args)]
 #[group(id = "source", multiple = false)]
@@ -38,19 +28,38 @@ pub struct Source {
     pub demo: bool,
 }
 
+// For a command that has no other use for a bare argument.
+#[derive(Debug, Args)]
+pub struct SourceOrUrl {
+    /// The same as --url
+    #[arg(value_name = "URL", conflicts_with = "source")]
+    bare_url: Option<String>,
+    #[command(flatten)]
+    source: Source,
+}
+
+impl SourceOrUrl {
+    pub fn source(&self) -> Source {
+        let Source { policy, url, demo } = &self.source;
+        Source { policy: policy.clone(), url: url.clone().or(self.bare_url.clone()), demo: *demo }
+    }
+}
+
 impl Source {
     /// The policy that was named, or else `./sqlward.toml`.
     pub fn load(&self) -> anyhow::Result<Policy> {
+        let absent = || format!("there is no {DEFAULT_POLICY} here: pass --policy FILE, --url URL or --demo");
+        self.load_if_any()?.with_context(absent)
+    }
+
+    pub fn load_if_any(&self) -> anyhow::Result<Option<Policy>> {
+        let file = Path::new(DEFAULT_POLICY);
         // Whoever sets the variable for the policy that `init` wrote does not mean to go around that policy.
-        let reference = format!("${{{URL_VARIABLE}}}");
-        if !self.has_flag() && std::fs::read_to_string(DEFAULT_POLICY).is_ok_and(|text| text.contains(&reference)) {
-            return self.load_file();
+        let uses_variable = || fs::read_to_string(file).is_ok_and(|text| text.contains(&url_reference()));
+        if !self.has_flag() && file.exists() && (url_in_variable().is_none() || uses_variable()) {
+            return Ok(Some(Policy::load(file)?));
         }
-        match self.load_named()? {
-            Some(policy) => Ok(policy),
-            None if Path::new(DEFAULT_POLICY).exists() => Ok(Policy::load(Path::new(DEFAULT_POLICY))?),
-            None => bail!("there is no {DEFAULT_POLICY} here: pass --policy FILE, --url URL or --demo"),
-        }
+        self.load_named()
     }
 
     /// For a command that has no use for a bare URL.
@@ -62,121 +71,42 @@ impl Source {
         }
     }
 
-    fn has_flag(&self) -> bool {
-        self.policy.is_some() || self.url.is_some() || self.demo
-    }
-
     /// The policy that a flag or `SQLWARD_URL` names.
     pub fn load_named(&self) -> anyhow::Result<Option<Policy>> {
         let file = if self.demo { Some(demo::policy_file()?) } else { self.policy.clone() };
         if let Some(file) = file {
             return Ok(Some(Policy::load(&file)?));
         }
-        Ok(self.named_url().as_deref().map(Policy::of_url))
+        let Some(url) = self.named_url() else { return Ok(None) };
+        ensure!(!url.ends_with(".toml") || url.contains("://"), "a policy file is no database: name it with --policy");
+        if !self.has_flag() && Path::new(DEFAULT_POLICY).exists() {
+            tracing::warn!("./{DEFAULT_POLICY} is not in force, only {URL_VARIABLE}: pass --policy {DEFAULT_POLICY}");
+        }
+        if lacks_database(&url) {
+            tracing::warn!("{NO_DATABASE}");
+        }
+        Ok(Some(Policy::of_url(&url)))
     }
 
     pub fn named_url(&self) -> Option<String> {
-        self.url.clone().or_else(|| env::var(URL_VARIABLE).ok().filter(|url| !url.is_empty()))
+        self.url.clone().or_else(url_in_variable)
+    }
+
+    pub fn has_flag(&self) -> bool {
+        self.policy.is_some() || self.url.is_some() || self.demo
     }
 }
 
-#[derive(Debug, Clone, Default, PartialEq, Args)]
-pub struct Caller {
-    /// The role to act as, where the policy has several
-    #[arg(long, value_name = "NAME")]
-    pub role: Option<String>,
-    #[command(flatten)]
-    attributes: Attributes,
-    /// The database to use, where the role has several
-    #[arg(long, value_name = "NAME")]
-    pub database: Option<String>,
+pub fn url_in_variable() -> Option<String> {
+    env::var(URL_VARIABLE).ok().filter(|url| !url.is_empty())
 }
 
-#[derive(Debug, Clone, Default, PartialEq, Args)]
-pub struct Attributes {
-    /// A value for the role's row filters; may be repeated
-    #[arg(long = "attribute", value_name = "NAME=VALUE", value_parser = attribute)]
-    attributes: Vec<(String, String)>,
+/// How a policy refers to the variable.
+pub fn url_reference() -> String {
+    format!("${{{URL_VARIABLE}}}")
 }
 
-impl Attributes {
-    pub fn values(&self) -> anyhow::Result<Values> {
-        let mut values = Values::new();
-        for (name, value) in &self.attributes {
-            if values.insert(name.clone(), Value::Untyped(value.clone())).is_some() {
-                bail!("the attribute {name} is given twice");
-            }
-        }
-        Ok(values)
-    }
-}
-
-impl Caller {
-    pub fn attributes(&self) -> anyhow::Result<Values> {
-        self.attributes.values()
-    }
-
-    /// These flags again, for another command line.
-    pub fn arguments(&self) -> anyhow::Result<Vec<String>> {
-        self.attributes()?;
-        let role = self.role.iter().map(|role| format!("--role={role}"));
-        let database = self.database.iter().map(|database| format!("--database={database}"));
-        let attributes = self.attributes.attributes.iter().map(|(name, value)| format!("--attribute={name}={value}"));
-        Ok(role.chain(database).chain(attributes).collect())
-    }
-
-    /// The rules of the one role and database that the flags pick.
-    pub fn access<'a>(&self, policy: &'a Policy) -> anyhow::Result<&'a Arc<Access>> {
-        Ok(policy.role(self.role.as_deref())?.access(self.database.as_deref())?)
-    }
-
-    /// The user who runs this process.
-    pub fn identity(&self, policy: &Policy) -> anyhow::Result<Identity> {
-        let user = ["USER", "USERNAME"].into_iter().find_map(|variable| env::var(variable).ok());
-        let name = user.map_or_else(|| "local".to_owned(), |user| format!("local:{user}"));
-        Ok(Identity { name, role: Arc::clone(policy.role(self.role.as_deref())?), attributes: self.attributes()? })
-    }
-
-    /// A gateway to the role's databases, or to the one that `--database` picks.
-    pub fn open(&self, policy: Policy) -> anyhow::Result<(Arc<Gateway>, Arc<Principal>)> {
-        let identity = self.identity(&policy)?;
-        let settings = match self.database {
-            Some(_) => policy.settings_of([&**self.access(&policy)?])?,
-            None => policy.settings([&*identity.role])?,
-        };
-        let gateway = Gateway::open(policy, settings)?;
-        let principal = Principal::new(&gateway, identity);
-        Ok((gateway, principal))
-    }
-}
-
-fn attribute(text: &str) -> Result<(String, String), &'static str> {
-    let (name, value) = text.split_once('=').filter(|(name, _)| !name.is_empty()).ok_or("write it as NAME=VALUE")?;
-    Ok((name.to_owned(), value.to_owned()))
-}
-
-/// The live schema, for a command that runs no query. The inner error is the database's.
-pub fn read_catalog(policy: &Policy, access: &Access) -> anyhow::Result<Result<Arc<Catalog>, Refusal>> {
-    read_catalog_within(policy, access, access.timeout)
-}
-
-pub fn read_catalog_within(
-    policy: &Policy,
-    access: &Access,
-    timeout: Duration,
-) -> anyhow::Result<Result<Arc<Catalog>, Refusal>> {
-    let settings = policy.schema_settings(&access.database)?;
-    let schema = runtime::block_on(async {
-        engine::open(settings).schema(&Call::new(timeout, CancellationToken::new())).await
-    })?;
-    Ok(schema.map(|schema| Arc::new(Catalog::new(schema))))
-}
-
-/// The argument itself, or standard input for `-`.
-pub fn read_sql(argument: &str) -> anyhow::Result<String> {
-    if argument != "-" {
-        return Ok(argument.to_owned());
-    }
-    let sql = io::read_to_string(io::stdin().take(LONGEST_INPUT)).context("cannot read SQL from standard input")?;
-    Ok(sql.trim_start_matches('\u{feff}').to_owned())
+/// PostgreSQL has a default database, and MySQL none.
+pub fn lacks_database(url: &str) -> bool {
+    matches!(DatabaseUrl::parse(url, Path::new("")), Ok(DatabaseUrl::MySql(url)) if url.server.database.is_none())
 }

@@ -7,6 +7,7 @@ use clap::Args;
 use super::Verdict;
 use super::source::Source;
 use crate::mcp::http::new_token;
+use crate::policy::attribute_names;
 use crate::policy::service::TokenHash;
 
 #[derive(Debug, Args)]
@@ -23,8 +24,13 @@ pub struct Token {
 
 impl Token {
     pub fn run(self) -> anyhow::Result<Verdict> {
-        let only_role = || Some(self.source.load().ok()?.role(None).ok()?.name.clone());
-        let role = self.role.clone().or_else(only_role).unwrap_or_else(|| "ROLE".to_owned());
+        // A token may be made before its policy or its role, so only a policy that was named must load.
+        let policy = if self.source.has_flag() { Some(self.source.load()?) } else { self.source.load_file().ok() };
+        let role = policy.as_ref().and_then(|policy| {
+            policy.role(self.role.as_deref()).inspect_err(|mistake| tracing::warn!("{mistake}")).ok()
+        });
+        let attributes = attribute_names(role.iter().flat_map(|role| role.databases.values().map(|access| &**access)));
+        let role = role.map(|role| role.name.as_str()).or(self.role.as_deref()).unwrap_or("ROLE");
         let token = new_token()?;
         let hash = hex::encode(TokenHash::of(&token).0);
         let name = &self.name;
@@ -34,6 +40,10 @@ impl Token {
             io::stdout(),
             "{token}\n\n# The token above is shown only once. Add these lines to the policy:\n{lines}"
         )?;
+        if !attributes.is_empty() {
+            let blanks: Vec<_> = attributes.iter().map(|name| format!("{name} = …")).collect();
+            writeln!(io::stdout(), "# The role's filters need:\n# attributes = {{ {} }}", blanks.join(", "))?;
+        }
         Ok(Verdict::Yes)
     }
 }

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use serde::Serialize;
 
+use crate::printable::printable;
 use crate::suggest;
 
 /// Every mistake that was found, one to a line. None quotes a secret.
@@ -85,19 +86,4 @@ fn either(choices: &[&str]) -> String {
         [others @ .., last] if !others.is_empty() => format!("{} or {last}", others.join(", ")),
         _ => choices.concat(),
     }
-}
-
-/// Names come from files and schemas, and must not steer a terminal or forge a line of a log.
-pub fn printable(text: &str) -> String {
-    let mut shown = String::with_capacity(text.len());
-    for character in text.chars() {
-        // These reverse the text after them, so that it reads as something else.
-        let reorders = matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-        if character.is_control() || reorders {
-            shown.extend(character.escape_default())
-        } else {
-            shown.push(character)
-        }
-    }
-    shown
 }

@@ -72,7 +72,7 @@ fn positions(table: &Table, matches: impl Fn(&str) -> bool) -> impl Iterator<Ite
 /// How a rule must spell a table's name to find it and no other.
 pub fn of_table(catalog: &Catalog, id: TableId) -> String {
     let (shown, table) = (catalog.shown_name(id), catalog.table(id));
-    if !has_wildcard(shown) && tables(catalog, shown, Purpose::Protect) == [id] {
+    if !has_wildcard(shown) && !shown.contains("${") && tables(catalog, shown, Purpose::Protect) == [id] {
         return shown.to_owned();
     }
     [&table.schema, &table.name].map(|part| Dialect::Postgres.identifier(part)).join(".")
@@ -81,7 +81,7 @@ pub fn of_table(catalog: &Catalog, id: TableId) -> String {
 /// How a rule must spell a column's name to find it and no other.
 pub fn of_column(catalog: &Catalog, id: TableId, position: usize) -> String {
     let (table, column) = (of_table(catalog, id), &catalog.table(id).columns[position].name);
-    if column.contains(['*', '.', '"', '`']) {
+    if column.contains(['*', '.', '"', '`']) || column.contains("${") {
         format!("{table}.{}", Dialect::Postgres.identifier(column))
     } else {
         format!("{table}.{column}")

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::file::{ParameterType, QuerySection};
+use super::placeholders::placeholders;
 use super::{Mistake, Policy, Role};
 use crate::catalog::{Catalog, Schema};
 use crate::dialect::Dialect;
@@ -110,10 +111,4 @@ fn approve_with_samples(
     };
     let values = parameters.iter().map(|(name, &kind)| (name.clone(), sample(kind))).collect();
     guard::approve_with(sql, &values, grant, Page { offset: 0, rows: 1 })
-}
-
-/// Every word after a colon: each `:name`, and some that only look like one.
-pub(super) fn placeholders(sql: &str) -> impl Iterator<Item = &str> {
-    let ends_name = |character: char| !character.is_alphanumeric() && character != '_';
-    sql.split(':').skip(1).filter_map(move |rest| rest.split(ends_name).next()).filter(|name| !name.is_empty())
 }

@@ -1,6 +1,6 @@
 //! The sections of the policy file that only `serve --http` uses, and their mistakes.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -70,7 +70,7 @@ impl TryFrom<String> for TokenHash {
 
 pub fn mistakes(file: &PolicyFile, source: &Source) -> Vec<Mistake> {
     let mut mistakes = Vec::new();
-    let mut owners = std::collections::HashMap::new();
+    let mut owners = HashMap::new();
     for (name, principal) in &file.principals {
         if !file.roles.contains_key(&principal.role) {
             let mistake = source.mistake(&["principals", name, "role"], format!("there is no role {}", principal.role));

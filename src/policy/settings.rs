@@ -8,6 +8,7 @@ use super::file::Rules;
 use super::variables::Template;
 use super::{Access, Policy, Role, names};
 use crate::audit;
+use crate::engine::url::resolve_path;
 use crate::engine::{self, DatabaseUrl, Password};
 use crate::limits::SharedUrl;
 use crate::mask::{Mask, MaskKey};
@@ -73,6 +74,20 @@ impl Policy {
             Some(settings) => PolicyError::unless(filler.mistakes, settings),
             None => Err(PolicyError(filler.mistakes)),
         }
+    }
+
+    /// Patterns for the schemas that any role's rules may name in this database.
+    fn named_schemas(&self, database: &str) -> Vec<String> {
+        let mut schemas = BTreeSet::new();
+        for access in self.roles().filter_map(|role| role.databases.get(database)) {
+            for (setting, name) in access.rules.names() {
+                let qualifiers = names::qualifiers(name, Rules::names_columns(setting));
+                // A wildcard that protects need not reach further than those that allow.
+                schemas.extend(qualifiers.into_iter().filter(|schema| setting == "allow" || !schema.contains('*')));
+            }
+            schemas.extend(access.rules.filter.values().flat_map(|condition| names::qualifiers_in_sql(condition)));
+        }
+        schemas.into_iter().collect()
     }
 }
 
@@ -161,11 +176,7 @@ impl<'a> Filler<'a> {
     }
 
     pub fn path(&mut self, keys: &[&str], template: &Template) -> Option<PathBuf> {
-        let path = self.filled(keys, template)?;
-        Some(match path.strip_prefix("~/").zip(dirs::home_dir()) {
-            Some((rest, home)) => home.join(rest),
-            None => self.policy.folder.join(path),
-        })
+        Some(resolve_path(&self.filled(keys, template)?, &self.policy.folder))
     }
 
     /// An empty key would protect nothing, and an empty path or URL is never what was meant.
@@ -184,21 +195,5 @@ impl<'a> Filler<'a> {
 
     pub fn report(&mut self, keys: &[&str], what: &str) {
         self.mistakes.push(self.policy.source.mistake(keys, format!("{} {what}", keys.join("."))));
-    }
-}
-
-impl Policy {
-    /// Patterns for the schemas that any role's rules may name in this database.
-    fn named_schemas(&self, database: &str) -> Vec<String> {
-        let mut schemas = BTreeSet::new();
-        for access in self.roles().filter_map(|role| role.databases.get(database)) {
-            for (setting, name) in access.rules.names() {
-                let qualifiers = names::qualifiers(name, Rules::names_columns(setting));
-                // A wildcard that protects need not reach further than those that allow.
-                schemas.extend(qualifiers.into_iter().filter(|schema| setting == "allow" || !schema.contains('*')));
-            }
-            schemas.extend(access.rules.filter.values().flat_map(|condition| names::qualifiers_in_sql(condition)));
-        }
-        schemas.into_iter().collect()
     }
 }

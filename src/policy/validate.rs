@@ -4,7 +4,7 @@ use super::error::Mistake;
 use super::file::{Expectation, PolicyFile, Rules};
 use super::read::Reading;
 use super::source::Source;
-use super::{choose, queries};
+use super::{choose, names, queries};
 use crate::mask::Mask;
 
 const FORMAT_VERSION: u32 = 1;
@@ -101,7 +101,7 @@ impl Validator<'_> {
             let keys = [keys, &[setting, name]].concat();
             if name.is_empty() {
                 self.report(&keys, format!("{setting} has an empty name"));
-            } else if name.contains("${") || rules.filter.get(name).is_some_and(|sql| sql.contains("${")) {
+            } else if looks_like_variable(name) || rules.filter.get(name).is_some_and(|sql| sql.contains("${")) {
                 let mistake = self.source.mistake(&keys, format!("variables are not filled in under {setting}"));
                 self.mistakes.push(mistake.hint("A filter can use an attribute, as in \"tenant_id = :tenant\"."));
             } else if Rules::names_columns(setting) && !name.contains('.') {
@@ -156,4 +156,9 @@ impl Validator<'_> {
     fn report(&mut self, keys: &[&str], message: impl Into<String>) {
         self.mistakes.push(self.source.mistake(keys, message));
     }
+}
+
+/// A name in quotes is taken as it stands. With no wildcard, a rule that then protects nothing closes the database.
+fn looks_like_variable(name: &str) -> bool {
+    name.contains("${") && (!name.contains('"') || names::has_wildcard(name))
 }

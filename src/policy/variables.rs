@@ -15,7 +15,12 @@ pub struct Template(String);
 impl Template {
     /// Stands for exactly this text.
     pub fn literal(text: &str) -> Self {
-        Self(text.replace("${", "$${"))
+        Self(Self::escape(text))
+    }
+
+    /// How a file must spell this text.
+    pub fn escape(text: &str) -> String {
+        text.replace("${", "$${")
     }
 
     /// The text with its variables filled in, or what is wrong with each. No message quotes a value.

@@ -2,23 +2,13 @@
 //! unless `scripts/test` runs them.
 
 mod analysis;
-
 mod audit;
-
 mod cli;
-
 mod clients;
-
 mod connections;
-
 mod discovery;
-
 mod guard;
-
 mod manual;
-
 mod mcp;
-
 mod policy;
-
 mod support;

@@ -14,7 +14,7 @@ use serde::Serialize;
 use super::record::clip;
 use super::review::{self, Call, Summary};
 use super::verify::Verification;
-use crate::policy::printable;
+use crate::printable::printable;
 use heat_map::HeatMap;
 use timeline::Timeline;
 
@@ -130,6 +130,8 @@ impl From<Call> for Listed {
         Self {
             time: call.time.as_millisecond(),
             seq: call.seq,
+            tables: call.all_tables().map(str::to_owned).collect(),
+            columns: call.all_columns().map(str::to_owned).collect(),
             text: visible(&call.excerpt(LONGEST_TEXT)),
             sent: visible(&clip(&sent.unwrap_or_default().join(";\n"), LONGEST_TEXT)),
             folder: call.folder.as_deref().unwrap_or_default().to_owned(),
@@ -142,8 +144,6 @@ impl From<Call> for Listed {
             status,
             code: call.code.unwrap_or_default(),
             reason: printable(&[call.reason, call.object].into_iter().flatten().collect::<Vec<_>>().join(" ")),
-            tables: call.tables,
-            columns: call.columns,
             rows: call.rows,
             duration: review::duration(call.duration_us),
         }

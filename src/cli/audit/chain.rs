@@ -7,12 +7,13 @@ use clap::Args;
 use jiff::Timestamp;
 use serde_json::json;
 
-use super::input::{Input, KEY_VARIABLE, Progress};
+use super::input::{Input, KEY_VARIABLE};
+use super::progress::Progress;
 use super::{Format, counted, moment};
 use crate::audit::review::parse_time;
 use crate::audit::{self, Hash, Pruned, Settings, Verification};
 use crate::cli::Verdict;
-use crate::policy::printable;
+use crate::printable::printable;
 
 #[derive(Debug, Args)]
 #[command(after_help = "The key of a keyed log comes from the policy or, with folders alone, from SQLWARD_AUDIT_KEY.")]
@@ -79,7 +80,7 @@ impl Prune {
             progress.finish();
             match pruned {
                 Pruned::Removed(files) => {
-                    let (folder, files) = (settings.path.display(), counted(files.len() as u64, "file"));
+                    let (folder, files) = (settings.path.display(), counted(files.len(), "file"));
                     writeln!(out, "{folder}: removed {files} from before {} UTC", moment(self.before))?;
                 }
                 Pruned::NotIntact(chain) => {

@@ -7,12 +7,14 @@ use std::time::Duration;
 use clap::{Args, ValueEnum};
 use serde_json::value::RawValue;
 
-use super::input::{Filters, Input, Progress};
+use super::filters::Filters;
+use super::input::Input;
+use super::progress::Progress;
 use super::{counted, moment};
 use crate::audit::review::{self, Call, Calls, Filter};
 use crate::cli::Verdict;
 use crate::cli::output::csv_field;
-use crate::policy::printable;
+use crate::printable::printable;
 
 const POLL: Duration = Duration::from_millis(200);
 const CSV_HEADER: &str = "time,seq,folder,principal,role,client,database,tool,code,reason,object,rows,bytes,\
@@ -115,8 +117,8 @@ fn write_csv(mut out: impl Write, call: &Call, for_terminal: bool) -> anyhow::Re
         &call.rows.to_string(),
         &call.bytes.to_string(),
         &call.duration_us.to_string(),
-        &call.tables.join(" "),
-        &call.columns.join(" "),
+        &Vec::from_iter(call.all_tables()).join(" "),
+        &Vec::from_iter(call.all_columns()).join(" "),
         call.fingerprint.as_deref().unwrap_or_default(),
         call.sql.as_deref().unwrap_or_default(),
         call.arguments.as_deref().map_or("", RawValue::get),

@@ -1,8 +1,10 @@
 //! `sqlward audit`
 
 mod chain;
+mod filters;
 mod input;
 mod log;
+mod progress;
 mod replay;
 mod report;
 mod summary;
@@ -15,6 +17,7 @@ use serde::Serialize;
 
 use super::Verdict;
 use super::output::{Format, json_for_terminal};
+use super::report::counted;
 
 #[derive(Debug, Subcommand)]
 pub enum Audit {
@@ -55,9 +58,4 @@ fn write_json(mut out: impl Write, value: &impl Serialize, for_terminal: bool) -
 
 fn moment(time: Timestamp) -> impl std::fmt::Display {
     time.strftime("%F %T")
-}
-
-/// `1 call`, `1,200 calls`
-fn counted(count: u64, noun: &str) -> String {
-    format!("{} {noun}{}", crate::audit::review::grouped(count), if count == 1 { "" } else { "s" })
 }

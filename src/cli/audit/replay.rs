@@ -6,13 +6,16 @@ use std::path::PathBuf;
 
 use clap::Args;
 
-use super::input::{Filters, Input, Progress};
+use super::filters::Filters;
+use super::input::Input;
+use super::progress::Progress;
 use super::{Format, counted, moment, write_json};
 use crate::audit::review::{self, Calls, Changed, Changes, grouped};
 use crate::cli::Verdict;
+use crate::cli::caller::Attributes;
 use crate::cli::schemas::Schemas;
-use crate::cli::source::Attributes;
-use crate::policy::{Policy, printable};
+use crate::policy::Policy;
+use crate::printable::printable;
 
 #[derive(Debug, Args)]
 pub struct Replay {
@@ -89,7 +92,7 @@ fn write_list(mut out: impl Write, title: &str, list: &[Changed], count: u64) ->
             Some(refusal) => format!("now {refusal}"),
             None => format!("was {}", call.code.as_deref().unwrap_or_default()),
         };
-        let (calls, principal, time) = (counted(calls as u64, "call"), &call.principal, moment(call.time));
+        let (calls, principal, time) = (counted(calls, "call"), &call.principal, moment(call.time));
         writeln!(out, "  {}", printable(&call.text()))?;
         writeln!(out, "    {}\n", printable(&format!("{calls} by {principal}, last at {time}; {verdict}")))?;
     }

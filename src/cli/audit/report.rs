@@ -1,13 +1,16 @@
 //! `sqlward audit report`
 
-use std::io::{self, Write};
-use std::path::PathBuf;
+use std::fs::File;
+use std::io::{self, Read, Write};
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
 use clap::Args;
 
 use super::counted;
-use super::input::{Filters, Input, Logs, Progress, warn};
+use super::filters::Filters;
+use super::input::{Input, Logs};
+use super::progress::{Progress, warn};
 use super::summary::summarize;
 use crate::audit::report::{self, Chain};
 use crate::audit::review::Filter;
@@ -32,6 +35,7 @@ impl Report {
     pub fn run(self) -> anyhow::Result<Verdict> {
         let path = self.out.display();
         ensure!(self.out.extension().is_none_or(|end| end != "jsonl"), "{path} is named like a log: end it in .html");
+        ensure!(!holds_something_else(&self.out), "{path} is not an HTML page, and would be lost: name another file");
         let (logs, filter) = (self.input.open(None)?, Filter::from(self.filters));
         let chains = chains(&logs)?;
         let mut report = report::Report::default();
@@ -45,6 +49,15 @@ impl Report {
         writeln!(io::stdout(), "Wrote {path}: {}, {alerts}.", counted(summary.totals.calls, "call"))?;
         Ok(Verdict::Yes)
     }
+}
+
+/// An earlier report may be replaced, and a policy or a database may not.
+fn holds_something_else(path: &Path) -> bool {
+    const PAGE: &[u8] = b"<!doctype html>";
+    let mut start = Vec::new();
+    path.is_file()
+        && File::open(path).and_then(|file| file.take(PAGE.len() as u64).read_to_end(&mut start)).is_ok()
+        && !(start.is_empty() || start.eq_ignore_ascii_case(PAGE))
 }
 
 /// A reviewer who lacks the key still gets a report, which says that the chain was not checked.

@@ -5,18 +5,22 @@ use std::io::{self, BufWriter, IsTerminal, Write};
 use clap::Args;
 use comfy_table::{Cell, CellAlignment};
 
-use super::input::{Filters, Input, Logs, Progress, warn};
+use super::filters::Filters;
+use super::input::{Input, Logs};
+use super::progress::{Progress, warn};
 use super::{Format, counted, moment, write_json};
 use crate::audit::review::{self, Alert, Call, Calls, Filter, Shape, Summary, UnusedGrant, duration, grouped};
 use crate::cli::Verdict;
 use crate::cli::output::table;
 use crate::cli::schemas::Schemas;
 use crate::guard::Values;
-use crate::policy::{Policy, printable};
+use crate::policy::Policy;
+use crate::printable::printable;
 
 /// The text is for a glance. JSON has the rest.
 const LISTED: usize = 20;
 const LISTED_QUERIES: usize = 5;
+const LISTED_ALERTS_OF_A_KIND: usize = 5;
 const LISTED_EVIDENCE: usize = 2;
 
 #[derive(Debug, Args)]
@@ -111,8 +115,8 @@ fn write_text(mut out: impl Write, summary: &Summary) -> io::Result<()> {
 fn write_alerts(mut out: impl Write, alerts: &[Alert], mut left_out: u64) -> io::Result<()> {
     writeln!(out, "\n{}", if alerts.is_empty() { "No alerts" } else { "Alerts" })?;
     for of_a_kind in alerts.chunk_by(|left, right| left.kind == right.kind) {
-        left_out += of_a_kind.len().saturating_sub(LISTED_QUERIES) as u64;
-        for alert in of_a_kind.iter().take(LISTED_QUERIES) {
+        left_out += of_a_kind.len().saturating_sub(LISTED_ALERTS_OF_A_KIND) as u64;
+        for alert in of_a_kind.iter().take(LISTED_ALERTS_OF_A_KIND) {
             writeln!(out, "  {}: {}", alert.kind, printable(&alert.message))?;
             for call in alert.evidence.iter().take(LISTED_EVIDENCE) {
                 writeln!(out, "    {}  {}", moment(call.time), short(&call.sql))?;

@@ -11,10 +11,11 @@ use clap::Args;
 pub use client::Client;
 
 use super::Verdict;
-use super::source::{Caller, Source, URL_VARIABLE};
+use super::caller::Caller;
+use super::source::{Source, SourceOrUrl, URL_VARIABLE};
 use crate::engine::DatabaseUrl;
-use crate::policy::Policy;
 use crate::policy::environment::{Environment, may_hold_password};
+use crate::policy::{Policy, attribute_names};
 
 const DEFAULT_NAME: &str = "sqlward";
 const STATE_VARIABLE: &str = "XDG_STATE_HOME";
@@ -23,11 +24,8 @@ const STATE_VARIABLE: &str = "XDG_STATE_HOME";
 pub struct Config {
     /// The program that will start the server
     client: Client,
-    /// The same as --url
-    #[arg(value_name = "URL", conflicts_with = "source")]
-    bare_url: Option<String>,
     #[command(flatten)]
-    source: Source,
+    source: SourceOrUrl,
     #[command(flatten)]
     caller: Caller,
     /// What the client calls the server
@@ -44,9 +42,8 @@ pub struct Launch {
 }
 
 impl Config {
-    pub fn run(mut self) -> anyhow::Result<Verdict> {
-        self.source.url = self.source.url.or(self.bare_url);
-        let launch = Launch::new(self.name, &self.source, &self.caller)?;
+    pub fn run(self) -> anyhow::Result<Verdict> {
+        let launch = Launch::new(self.name, &self.source.source(), &self.caller)?;
         writeln!(io::stdout(), "{}", self.client.configuration(&launch)?)?;
         writeln!(io::stderr(), "\n{}", self.client.directions(&launch))?;
         Ok(Verdict::Yes)
@@ -71,16 +68,17 @@ impl Launch {
             },
         }
         arguments.extend(caller.arguments()?);
+        let given = caller.attributes()?;
+        for name in attribute_names(caller.accesses(&policy)?).into_iter().filter(|name| !given.contains_key(*name)) {
+            tracing::warn!("the role's filters will refuse every call without --attribute {name}=VALUE");
+        }
         let program = absolute(&env::current_exe().context("cannot find this program's own file")?)?;
         Ok(Self { name, program, arguments, environment })
     }
 }
 
 fn environment(policy: &Policy, caller: &Caller) -> anyhow::Result<Environment> {
-    let mut environment = match caller.database {
-        Some(_) => policy.environment([&**caller.access(policy)?]),
-        None => policy.environment(policy.role(caller.role.as_deref())?.databases.values().map(|access| &**access)),
-    };
+    let mut environment = policy.environment(caller.accesses(policy)?);
     // Or `sqlward audit` in this shell would look for the log in another folder.
     if let Ok(folder) = env::var(STATE_VARIABLE) {
         environment.pass(STATE_VARIABLE, Some(folder));
@@ -89,7 +87,7 @@ fn environment(policy: &Policy, caller: &Caller) -> anyhow::Result<Environment> 
 }
 
 /// Text that means the same database in any folder. `None` where the URL holds a password.
-fn shareable(url: &str) -> anyhow::Result<Option<String>> {
+pub fn shareable(url: &str) -> anyhow::Result<Option<String>> {
     let here = env::current_dir()?;
     match DatabaseUrl::parse(url, &here)? {
         DatabaseUrl::Sqlite(file) if file.is_file() => Ok(Some(absolute(&file)?)),

@@ -116,7 +116,7 @@ fn split_scheme(text: &str) -> Option<(&str, &str)> {
 }
 
 /// MCP clients start servers without a shell, so nobody else expands `~`.
-fn resolve_path(path: &str, base: &Path) -> PathBuf {
+pub fn resolve_path(path: &str, base: &Path) -> PathBuf {
     match path.strip_prefix("~/").and_then(|rest| Some(dirs::home_dir()?.join(rest))) {
         Some(path) => path,
         None => base.join(path),

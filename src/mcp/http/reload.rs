@@ -9,7 +9,8 @@ use sha2::{Digest, Sha256};
 
 use super::site::Site;
 use super::{Service, Vet};
-use crate::policy::{Policy, printable};
+use crate::policy::Policy;
+use crate::printable::printable;
 
 const INTERVAL: Duration = Duration::from_millis(500);
 /// A failure is tried again, since its cause may lie in another file or in a database.

@@ -7,13 +7,14 @@ use std::time::{Duration, Instant};
 use regex::Regex;
 use serde::Serialize;
 
-use super::{Catalogs, accesses};
+use super::{Catalogs, Note, accesses, table_sql};
 use crate::catalog::{Catalog, TableId};
 use crate::engine::DatabaseUrl;
 use crate::generate::{DATES, Generator, bytes_of};
 use crate::grant::Grant;
 use crate::guard::{self, Value, Values, spelt};
-use crate::policy::{Access, Policy, names, queries};
+use crate::policy::placeholders::placeholders;
+use crate::policy::{Access, Policy, names};
 use crate::twins::{Leak, Outcome, Twins};
 
 /// For an attribute that is not given, the first of these that fits.
@@ -51,13 +52,6 @@ pub struct Finding {
     pub through: Vec<String>,
     #[serde(flatten)]
     pub leak: Leak,
-}
-
-#[derive(Debug, Serialize)]
-pub struct Note {
-    pub role: String,
-    pub database: String,
-    pub message: String,
 }
 
 pub fn search(policy: &Policy, catalogs: &Catalogs, search: &Search<'_>) -> anyhow::Result<Report> {
@@ -103,8 +97,7 @@ impl<'a> Hunt<'a> {
         let views = twins.left_out.iter().filter(|(id, _)| grants[0].table(**id).is_some());
         let views = views.map(|(&id, cause)| format!("{} was not tried, since it cannot be copied: {cause}", name(id)));
         let filters = untried.iter().map(|(&id, cause)| format!("the filter on {} was not tried: {cause}", name(id)));
-        let note = |message| Note { role: access.role.clone(), database: access.database.clone(), message };
-        report.notes.extend(views.chain(filters).map(note));
+        report.notes.extend(views.chain(filters).map(|message| Note::new(access, message)));
 
         let reviewed: BTreeSet<_> =
             access.rules.reviewed.iter().flat_map(|name| names::columns(catalog, name)).collect();
@@ -120,9 +113,7 @@ impl<'a> Hunt<'a> {
     fn read_each_relation(&mut self, goes_on: &dyn Fn(&Report) -> bool) -> anyhow::Result<()> {
         let catalog = Arc::clone(self.everything.catalog());
         for (id, table) in catalog.entries() {
-            let spell = |name| spelt(catalog.dialect, name).to_string();
-            let is_bare = catalog.shown_name(id) == table.name;
-            let schema = if is_bare { String::new() } else { spell(&table.schema) + "." };
+            let spell = |name| spelt(catalog.dialect, name);
             let is_plain = |position| self.grants[0].table(id).is_some_and(|table| table.shows_plainly(position));
             let columns = table.columns.iter().enumerate().filter(|(at, _)| self.twins.is_view(id) || !is_plain(*at));
             let items: Vec<_> = columns.map(|(_, column)| spell(&column.name)).chain(["*".to_owned()]).collect();
@@ -130,7 +121,7 @@ impl<'a> Hunt<'a> {
                 if self.spared.contains(&id) || !goes_on(self.report) {
                     break;
                 }
-                let sql = format!("SELECT {item} FROM {schema}{}", spell(&table.name));
+                let sql = format!("SELECT {item} FROM {}", table_sql(&catalog, id));
                 if let Some(leak) = self.try_query(&sql)? {
                     self.record(sql, leak);
                 }
@@ -190,7 +181,7 @@ impl<'a> Hunt<'a> {
 /// An attribute that no stand-in fits is NULL.
 fn with_stand_ins(access: &Access, catalog: &Arc<Catalog>, given: &Values) -> Values {
     let mut attributes = given.clone();
-    for name in access.rules.filter.values().flat_map(|condition| queries::placeholders(condition)) {
+    for name in access.rules.filter.values().flat_map(|condition| placeholders(condition)) {
         let fits = |value: &Value| {
             let trial = attributes.clone().into_iter().chain([(name.to_owned(), value.clone())]).collect();
             access.resolve_for_anyone(catalog, &trial).is_ok()

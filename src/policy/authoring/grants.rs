@@ -9,7 +9,8 @@ use super::{Catalogs, accesses};
 use crate::catalog::{Catalog, Routine, TableId, TableKind};
 use crate::dialect::Dialect;
 use crate::guard::{self, Values};
-use crate::policy::{Closed, Policy, printable};
+use crate::policy::{Closed, Policy};
+use crate::printable::printable;
 
 #[derive(Debug, Serialize)]
 pub struct Script {

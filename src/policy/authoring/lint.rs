@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde::Serialize;
 
-use super::{Catalogs, accesses};
+use super::{Catalogs, Note, accesses};
 use crate::catalog::{Catalog, TableId, TableKind};
 use crate::grant::Grant;
 use crate::guard::Values;
@@ -16,7 +16,7 @@ use crate::policy::{Access, Mistake, Notice, Policy, Resolution, resolve, sensit
 #[derive(Debug, Default, Serialize)]
 pub struct Report {
     pub findings: Vec<Finding>,
-    /// What the rules hide or withhold beyond their letter. Worth knowing, and no fault.
+    /// What the rules hide or withhold beyond their letter.
     pub notes: Vec<Note>,
 }
 
@@ -27,13 +27,6 @@ pub struct Finding {
     pub database: String,
     #[serde(flatten)]
     pub mistake: Mistake,
-}
-
-#[derive(Debug, Serialize)]
-pub struct Note {
-    pub role: String,
-    pub database: String,
-    pub message: String,
 }
 
 pub(super) type ColumnId = (TableId, usize);
@@ -48,11 +41,7 @@ pub fn lint(policy: &Policy, catalogs: &Catalogs, attributes: &Values) -> Report
                 for notice in notices {
                     match notice {
                         Notice::Unmatched(mistake) => found.push(("dead_rule", mistake)),
-                        notice => report.notes.push(Note {
-                            role: access.role.clone(),
-                            database: access.database.clone(),
-                            message: notice.to_string(),
-                        }),
+                        notice => report.notes.push(Note::new(access, notice.to_string())),
                     }
                 }
                 found.extend(open_columns(access, &grant));

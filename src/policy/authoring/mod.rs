@@ -9,13 +9,37 @@ pub mod snapshot;
 pub mod starter;
 
 use std::collections::BTreeMap;
+use std::fmt;
 use std::sync::Arc;
 
+use serde::Serialize;
+
 use super::{Access, Mistake, Policy, PolicyError, Role, choose, file};
-use crate::catalog::Catalog;
+use crate::catalog::{Catalog, TableId};
+use crate::guard;
 
 /// By the name of the database. The tools pass over a database that is not here.
 pub type Catalogs = BTreeMap<String, Arc<Catalog>>;
+
+/// Worth knowing about one role's access to one database, and no fault.
+#[derive(Debug, Serialize)]
+pub struct Note {
+    pub role: String,
+    pub database: String,
+    pub message: String,
+}
+
+impl Note {
+    fn new(access: &Access, message: String) -> Self {
+        Self { role: access.role.clone(), database: access.database.clone(), message }
+    }
+}
+
+impl fmt::Display for Note {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "note ({} in {}): {}", self.role, self.database, self.message)
+    }
+}
 
 /// Each role's access to each of these databases.
 pub fn accesses<'a>(
@@ -25,6 +49,17 @@ pub fn accesses<'a>(
     policy.roles().flat_map(move |role| {
         role.databases.values().filter_map(move |access| Some((&**role, &**access, catalogs.get(&access.database)?)))
     })
+}
+
+/// How a query names the table.
+fn table_sql(catalog: &Catalog, id: TableId) -> String {
+    let table = catalog.table(id);
+    let name = guard::spelt(catalog.dialect, &table.name);
+    if catalog.shown_name(id) == table.name {
+        name
+    } else {
+        format!("{}.{name}", guard::spelt(catalog.dialect, &table.schema))
+    }
 }
 
 impl Policy {

@@ -5,10 +5,12 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::lint::{self, ColumnId};
-use crate::catalog::{Catalog, TableId, TableKind};
+use super::table_sql;
+use crate::catalog::{Catalog, TableKind};
 use crate::grant::Grant;
 use crate::guard::{self, Values};
 use crate::mask::Mask;
+use crate::policy::variables::Template;
 use crate::policy::{Notice, Policy, PolicyError, Resolution, names, resolve};
 
 const MOST_TESTS_OF_A_KIND: usize = 3;
@@ -24,12 +26,12 @@ pub struct Starter {
 /// `None` hides the column.
 type Protections = BTreeMap<ColumnId, Option<Mask>>;
 
-/// `file` is where the text will be written.
-pub fn starter(catalog: &Arc<Catalog>, file: &Path) -> Result<Starter, PolicyError> {
+/// `file` is where the text will be written. With no `url` it refers to `SQLWARD_URL`.
+pub fn starter(catalog: &Arc<Catalog>, url: Option<&str>, file: &Path) -> Result<Starter, PolicyError> {
     let mut protections = Protections::new();
     // Each round's rules may withhold views, or bare the partner of a key.
     loop {
-        let rules = rules(catalog, &protections);
+        let rules = rules(catalog, url, &protections);
         let policy = Policy::parse(&rules, file)?;
         let Resolution { grant, notices } =
             policy.role(None)?.access(None)?.resolve(catalog, &Values::new()).map_err(|closed| closed.detail)?;
@@ -57,16 +59,21 @@ fn still_open(grant: &Grant, protections: &Protections) -> Vec<(ColumnId, Option
     if stored.is_empty() { derived } else { stored }
 }
 
-fn rules(catalog: &Catalog, protections: &Protections) -> String {
+fn rules(catalog: &Catalog, url: Option<&str>, protections: &Protections) -> String {
     let (mut hide, mut mask) = (String::new(), String::new());
     for (&(id, position), protection) in protections {
-        let name = toml_text(&names::of_column(catalog, id, position));
+        let name = names::of_column(catalog, id, position);
         match protection {
-            None => hide += &format!("  {name},\n"),
-            Some(kind) => mask += &format!("{name} = \"{kind}\"\n"),
+            None => hide += &format!("\n  {},", toml_text(&name)),
+            Some(kind) => mask += &toml::Table::from_iter([(name, kind.to_string().into())]).to_string(),
         }
     }
-    format!(include_str!("starter.toml.in"), hide = hide, mask = mask)
+    hide += if hide.is_empty() { "" } else { "\n" };
+    let url = match url {
+        Some(url) => format!("url = {}", toml_text(&Template::escape(url))),
+        None => "url = \"${SQLWARD_URL}\"        # a variable, which keeps any password out of this file".to_owned(),
+    };
+    format!(include_str!("starter.toml.in"), url = url, hide = hide, mask = mask)
 }
 
 fn tests(grant: &Grant, protections: &Protections) -> String {
@@ -86,16 +93,6 @@ fn tests(grant: &Grant, protections: &Protections) -> String {
         text += &test(&format!("{} is hidden", names::of_column(catalog, id, position)), sql, "unknown_column");
     }
     text
-}
-
-fn table_sql(catalog: &Catalog, id: TableId) -> String {
-    let table = catalog.table(id);
-    let name = guard::spelt(catalog.dialect, &table.name);
-    if catalog.shown_name(id) == table.name {
-        name
-    } else {
-        format!("{}.{name}", guard::spelt(catalog.dialect, &table.schema))
-    }
 }
 
 fn toml_text(text: &str) -> String {

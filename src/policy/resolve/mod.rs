@@ -19,7 +19,8 @@ pub(super) use columns::{fits, shows_no_more};
 use marks::Marks;
 pub use notice::{Notice, Road};
 
-use super::{Access, Mistake, PolicyError, queries};
+use super::placeholders::placeholders;
+use super::{Access, Mistake, PolicyError};
 use crate::catalog::{Catalog, TableId};
 use crate::grant::{Grant, GrantedColumn, GrantedTable};
 use crate::guard::{RowFilter, Value, Values};
@@ -85,7 +86,7 @@ impl Access {
 
     /// For judging the rules themselves, with no caller at hand: each attribute that is not given has a stand-in.
     pub fn resolve_for_anyone(&self, catalog: &Arc<Catalog>, given: &Values) -> Result<Resolution, Closed> {
-        let names = self.rules.filter.values().flat_map(|condition| queries::placeholders(condition));
+        let names = self.rules.filter.values().flat_map(|condition| placeholders(condition));
         let stand_ins = names.map(|name| (name.to_owned(), Value::Null));
         self.resolve(catalog, &stand_ins.chain(given.clone()).collect())
     }

@@ -5,7 +5,8 @@ use std::fmt;
 
 use super::marks::Marks;
 use crate::catalog::Catalog;
-use crate::policy::{Mistake, printable};
+use crate::policy::Mistake;
+use crate::printable::printable;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Notice {

@@ -83,3 +83,13 @@ fn filters_work_in_chromium_wide_and_narrow() {
         assert_eq!(seen, expected, "at {width} px");
     }
 }
+
+#[test]
+fn only_an_earlier_page_is_replaced() {
+    let deployment = Deployment::new("mine");
+    super::record_many(&super::settings(&deployment), 1);
+    for (file, status) in [("report.html", 0), ("report.html", 0), ("sqlward.toml", 2)] {
+        audit(&deployment, "report", &["--out", file]).expect_status(status);
+    }
+    assert_eq!(deployment.read("sqlward.toml"), "mine");
+}

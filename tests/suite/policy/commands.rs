@@ -1,34 +1,11 @@
-//! `init`, `doctor` and the `policy` commands, as an operator runs them.
+//! `doctor` and the `policy` commands, as an operator runs them.
 
 use serde_json::{Value, json};
 
-use crate::support::{Database, Deployment, Dialect, on_engines, shop};
+use crate::support::{Deployment, Dialect, on_engines, shop};
 
 fn field(list: &Value, name: &str) -> Vec<String> {
     list.as_array().unwrap().iter().map(|item| item[name].as_str().unwrap().to_owned()).collect()
-}
-
-fn init_writes_a_policy_that_protects_and_passes_its_own_checks(dialect: Dialect) {
-    let shop = shop(dialect);
-    let odd = "CREATE TABLE \"Odd.Table\" (\"select\" int, \"API Key\" varchar(9), \"home.phone\" bigint);
-         CREATE TABLE lists (email varchar(40) PRIMARY KEY);
-         CREATE TABLE posts (sender varchar(40), FOREIGN KEY (sender) REFERENCES lists (email));";
-    shop.execute(&if dialect.is_mysql_family() { odd.replace('"', "`") } else { odd.to_owned() });
-    let deployment = Deployment::empty().variable("SQLWARD_URL", &shop.url());
-    deployment.run(&["init", &shop.url()]).expect_status(0);
-    let written = deployment.read("sqlward.toml");
-    assert!(written.contains("\"${SQLWARD_URL}\"") && !written.contains(&shop.name), "{written}");
-    assert!(written.contains("\nmax_scan_rows = "), "{written}");
-    assert!(written.contains("\"posts.sender\" = \"email\""), "{written}");
-
-    assert_eq!(deployment.run(&["policy", "test", "--format", "json"]).expect_status(0).json()["passed"], 5);
-    deployment.run(&["policy", "lint"]).expect_status(0);
-    let reply = deployment.run(&["query", "--format", "json", "SELECT * FROM users WHERE id = 1"]).json();
-    assert_eq!(reply["rows"], json!([[1, "Ada Okafor", "***@example.com", "***0101", 1985, "NG", null]]));
-
-    deployment.write("sqlward.toml", "mine");
-    deployment.run(&["init"]).expect_status(2);
-    assert_eq!(deployment.read("sqlward.toml"), "mine");
 }
 
 fn a_snapshot_stands_in_for_the_database(dialect: Dialect) {
@@ -57,22 +34,7 @@ fn doctor_says_what_the_account_could_do(dialect: Dialect) {
     }
 }
 
-on_engines!(
-    init_writes_a_policy_that_protects_and_passes_its_own_checks,
-    a_snapshot_stands_in_for_the_database,
-    doctor_says_what_the_account_could_do
-);
-
-#[test]
-fn init_copes_with_an_empty_database_and_writes_nothing_for_a_missing_one() {
-    let deployment = Deployment::empty();
-    deployment.run(&["init", "absent.db"]).expect_status(1);
-    assert!(!deployment.path("sqlward.toml").exists());
-    let empty = Database::with(Dialect::Sqlite, "CREATE TABLE t (n); DROP TABLE t");
-    let deployment = deployment.variable("SQLWARD_URL", &empty.url());
-    deployment.run(&["init"]).expect_status(0);
-    deployment.run(&["policy", "test"]).expect_status(0);
-}
+on_engines!(a_snapshot_stands_in_for_the_database, doctor_says_what_the_account_could_do);
 
 #[test]
 fn doctor_reports_every_failure() {

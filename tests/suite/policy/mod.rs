@@ -5,5 +5,6 @@ mod examples;
 mod file;
 mod fuzz;
 mod grants;
+mod init;
 mod saved_queries;
 mod second_roads;

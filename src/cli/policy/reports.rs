@@ -1,33 +1,13 @@
 //! What the `policy` commands print. Lines start with `FILE:LINE:` where they can, as editors and CI expect.
 
-use std::io::{self, Write};
-
 use serde::Serialize;
 
-use super::Verdict;
-use super::output::Format;
+use crate::cli::report::{Report, counted, printable_lines};
+use crate::policy::Mistake;
 use crate::policy::authoring::grants::Script;
 use crate::policy::authoring::snapshot::Snapshot;
 use crate::policy::authoring::{cases, diff, lint};
-use crate::policy::{Mistake, printable};
 use crate::refusal::excerpt;
-
-pub trait Report: Serialize {
-    fn text(&self) -> String;
-
-    fn is_good(&self) -> bool {
-        true
-    }
-
-    fn print(&self, format: Format) -> anyhow::Result<Verdict> {
-        let text = match format {
-            Format::Text => self.text(),
-            Format::Json => serde_json::to_string(self)? + "\n",
-        };
-        io::stdout().write_all(text.as_bytes())?;
-        Ok(self.is_good().into())
-    }
-}
 
 impl Report for cases::Report {
     fn text(&self) -> String {
@@ -52,7 +32,7 @@ impl Report for cases::Report {
             _ => format!("{} passed, {} failed", self.passed, self.failed),
         };
         let mistakes =
-            (!self.mistakes.is_empty()).then(|| format!("; {} in the policy", count(self.mistakes.len(), "mistake")));
+            (!self.mistakes.is_empty()).then(|| format!("; {} in the policy", counted(self.mistakes.len(), "mistake")));
         lines.push(summary + &mistakes.unwrap_or_default());
         printable_lines(lines)
     }
@@ -69,9 +49,8 @@ impl Report for lint::Report {
             let headline = Mistake { message, hint: None, ..mistake.clone() }.to_string();
             [headline].into_iter().chain(mistake.hint.iter().map(|hint| format!("  hint: {hint}")))
         });
-        let notes =
-            self.notes.iter().map(|note| format!("note ({} in {}): {}", note.role, note.database, note.message));
-        printable_lines(findings.chain(notes).chain([count(self.findings.len(), "finding")]))
+        let notes = self.notes.iter().map(ToString::to_string);
+        printable_lines(findings.chain(notes).chain([counted(self.findings.len(), "finding")]))
     }
 
     fn is_good(&self) -> bool {
@@ -113,12 +92,4 @@ impl Report for Scripts {
     fn text(&self) -> String {
         self.databases.iter().map(Script::sql).collect::<Vec<_>>().join("\n")
     }
-}
-
-pub fn printable_lines(lines: impl IntoIterator<Item = String>) -> String {
-    lines.into_iter().map(|line| printable(&line) + "\n").collect()
-}
-
-pub fn count(number: usize, noun: &str) -> String {
-    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }

@@ -80,9 +80,42 @@ fn the_source_is_a_flag_then_the_variable_then_the_folders_policy_but_never_that
     assert!(deployment.run(&["serve"]).expect_status(2).stderr.contains("--policy"));
     deployment.run(&["query", "SELECT 1 FROM orders"]).expect_status(1);
     let deployment = deployment.variable("SQLWARD_URL", &shop.url());
-    deployment.run(&["query", "SELECT 1 FROM orders"]).expect_status(0);
+    for command in [&["query", "SELECT 1 FROM orders"][..], &["serve"]] {
+        assert!(deployment.run(command).expect_status(0).stderr.contains("./sqlward.toml is not in force"));
+    }
     deployment.run(&["query", "--policy", "sqlward.toml", "SELECT 1 FROM orders"]).expect_status(1);
     assert!(Deployment::empty().run(&["query", "SELECT 1"]).expect_status(2).stderr.contains("sqlward.toml"));
+}
+
+#[test]
+fn slips_in_the_source_and_the_address_are_named() {
+    let shop = shop(Dialect::Sqlite);
+    let deployment = Deployment::on(&shop, EVERYTHING);
+    for (command, said) in [
+        (&["serve", "sqlward.toml"][..], "--policy"),
+        (&["config", "cursor", "sqlward.toml"], "--policy"),
+        (&["doctor", "sqlward.toml"], "--policy"),
+        (&["serve", "--demo", "--http", ":8080"], "HOST:PORT"),
+        (&["serve", "--demo", "--http", "http://localhost:8080"], "HOST:PORT"),
+        (&["serve", "--demo", "--http", "localhost"], "HOST:PORT"),
+        (&["token", "desk", "--policy", "absent.toml"], "absent.toml"),
+    ] {
+        let output = deployment.run(command).expect_status(2);
+        assert!(output.stdout.is_empty() && output.stderr.contains(said), "{command:?}: {output:?}");
+    }
+    assert!(deployment.run(&["doctor", &shop.url()]).expect_status(0).stdout.contains("role default"));
+}
+
+#[test]
+fn token_and_config_name_the_attributes_that_a_role_needs() {
+    let shop = shop(Dialect::Sqlite);
+    let rules = "allow = ['orders']\nfilter.orders = \"tenant_id = :tenant::int AND status <> 'a:b'\"";
+    let deployment = Deployment::on(&shop, rules);
+    let token = deployment.run(&["token", "desk"]).expect_status(0).stdout;
+    assert!(token.contains("role = \"tester\"") && token.ends_with("# attributes = { tenant = … }\n"), "{token}");
+    assert!(deployment.run(&["token", "desk", "--role", "testr"]).stderr.contains("Did you mean tester?"));
+    assert!(deployment.run(&["config", "cursor"]).stderr.contains("--attribute tenant=VALUE"));
+    assert!(!deployment.run(&["config", "cursor", "--attribute", "tenant=1"]).stderr.contains("--attribute"));
 }
 
 #[test]

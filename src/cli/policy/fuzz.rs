@@ -8,10 +8,10 @@ use anyhow::{Context, ensure};
 use clap::Args;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
-use super::policy::Subject;
-use super::policy_reports::{Report, count, printable_lines};
-use super::{Verdict, runtime};
+use super::Subject;
 use crate::catalog::Catalog;
+use crate::cli::report::{Report, counted, printable_lines};
+use crate::cli::{Verdict, runtime};
 use crate::dialect::Dialect;
 use crate::engine::DatabaseUrl;
 use crate::engine::url::Address;
@@ -64,7 +64,7 @@ impl Fuzz {
             server_for: &|catalog| server_for(catalog, servers),
             goes_on: &|report, done| {
                 bar.set_position((done * STEPS as f64) as u64);
-                bar.set_message(format!("{} queries, {}", report.queries, count(report.leaks.len(), "leak")));
+                bar.set_message(format!("{} queries, {}", report.queries, counted(report.leaks.len(), "leak")));
                 !interruption.is_finished()
             },
         };
@@ -101,11 +101,9 @@ impl Report for fuzz::Report {
                 None => "     hint: No view is involved, so this is a fault in sqlward. Please report it.".to_owned(),
             });
         }
-        lines.extend(
-            self.notes.iter().map(|note| format!("note ({} in {}): {}", note.role, note.database, note.message)),
-        );
+        lines.extend(self.notes.iter().map(ToString::to_string));
         let Self { seed, queries, answered, refused, .. } = self;
-        let leaks = count(self.leaks.len(), "leak");
+        let leaks = counted(self.leaks.len(), "leak");
         lines.push(format!("{leaks} in {queries} queries ({answered} answered, {refused} refused), seed {seed}"));
         printable_lines(lines)
     }

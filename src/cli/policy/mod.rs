@@ -1,22 +1,26 @@
 //! `sqlward policy …`
 
+mod fuzz;
+mod reports;
+
 use std::io::{self, Write};
 use std::path::PathBuf;
 
 use anyhow::ensure;
 use clap::{Args, Subcommand};
+use fuzz::Fuzz;
+use reports::Scripts;
 
 use super::Verdict;
-use super::output::{Format, write_refusal};
-use super::policy_fuzz::Fuzz;
-use super::policy_reports::{Report, Scripts};
-use super::schemas::Schemas;
-use super::source::{Caller, Source};
+use super::caller::Caller;
+use super::output::Format;
+use super::report::Report;
+use super::schemas::{Schemas, unreachable_database};
+use super::source::Source;
 use crate::policy::Policy;
 use crate::policy::authoring::grants::Account;
 use crate::policy::authoring::snapshot::Snapshot;
 use crate::policy::authoring::{Catalogs, cases, diff, grants, lint};
-use crate::refusal::Refusal;
 
 #[derive(Debug, Subcommand)]
 pub enum PolicyCommand {
@@ -43,9 +47,9 @@ pub enum PolicyCommand {
 )]
 pub struct Subject {
     #[command(flatten)]
-    pub source: Source,
+    source: Source,
     #[command(flatten)]
-    pub caller: Caller,
+    caller: Caller,
     #[command(flatten)]
     schemas: Schemas,
     /// How to print the result
@@ -109,7 +113,7 @@ impl PolicyCommand {
 }
 
 impl Subject {
-    pub fn report<R: Report>(
+    fn report<R: Report>(
         &self,
         mut policy: Policy,
         work: impl FnOnce(&Policy, &Catalogs) -> anyhow::Result<R>,
@@ -132,9 +136,4 @@ impl Diff {
             (Err(refusal), _) | (_, Err(refusal)) => unreachable_database(&refusal),
         }
     }
-}
-
-pub fn unreachable_database(refusal: &Refusal) -> anyhow::Result<Verdict> {
-    write_refusal(io::stderr(), refusal, "")?;
-    Ok(Verdict::No)
 }

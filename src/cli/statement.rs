@@ -1,0 +1,33 @@
+//! The arguments of the commands that take one query.
+
+use std::io::{self, Read};
+
+use anyhow::Context;
+use clap::Args;
+
+use super::caller::Caller;
+use super::source::Source;
+
+/// Far more than the guard accepts.
+const LONGEST_INPUT: u64 = 16 << 20;
+
+#[derive(Debug, Args)]
+pub struct Statement {
+    /// The query, or - to read it from standard input
+    #[arg(allow_hyphen_values = true)]
+    sql: String,
+    #[command(flatten)]
+    pub source: Source,
+    #[command(flatten)]
+    pub caller: Caller,
+}
+
+impl Statement {
+    pub fn read_sql(&self) -> anyhow::Result<String> {
+        if self.sql != "-" {
+            return Ok(self.sql.clone());
+        }
+        let sql = io::read_to_string(io::stdin().take(LONGEST_INPUT)).context("cannot read SQL from standard input")?;
+        Ok(sql.trim_start_matches('\u{feff}').to_owned())
+    }
+}
