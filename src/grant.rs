@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use foldhash::HashMap;
 use wildmatch::WildMatch;
 
 use crate::catalog::{Catalog, TableId};
@@ -23,11 +24,11 @@ pub struct Grant {
 pub struct GrantedTable {
     pub id: TableId,
     /// The visible columns, in the table's order.
-    pub columns: Vec<GrantedColumn>,
+    pub columns: Arc<[GrantedColumn]>,
     pub filter: Option<RowFilter>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub struct GrantedColumn {
     /// Its position in the catalog's table.
     pub position: usize,
@@ -57,7 +58,10 @@ impl Grant {
     /// `functions` are patterns such as `st_*`, for functions beyond the built-in allowlist.
     pub fn new(catalog: Arc<Catalog>, granted: impl IntoIterator<Item = GrantedTable>, functions: &[String]) -> Self {
         let mut tables = vec![None; catalog.tables.len()];
-        for table in granted {
+        // Each principal has a grant of its own, and most tables show one of a few lists of positions.
+        let mut lists = HashMap::default();
+        for mut table in granted {
+            table.columns = Arc::clone(lists.entry(Arc::clone(&table.columns)).or_insert(table.columns));
             let slot = table.id.0;
             tables[slot] = Some(table);
         }

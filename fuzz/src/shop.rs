@@ -49,7 +49,7 @@ fn as_reported_by(dialect: Dialect, mut schema: Schema) -> Schema {
         Dialect::MySql => ("shop", [9, 6, 0]),
         Dialect::MariaDb => ("shop", [10, 11, 0]),
     };
-    for table in &mut schema.tables {
+    for table in schema.tables_mut() {
         (table.schema, table.has_rowid, table.rowid_column) = (name.to_owned(), false, None);
         table.foreign_keys.iter_mut().for_each(|key| key.target.schema = name.to_owned());
     }

@@ -19,10 +19,9 @@ pub fn foreign_keys(grant: &Grant, table: TableId) -> impl Iterator<Item = Vec<(
 /// The primary key, and the indexes over whole tables that hold plain columns only.
 pub fn indexes(grant: &Grant, table: TableId) -> impl Iterator<Item = (Vec<usize>, Option<&Index>)> {
     let stored = grant.catalog().table(table);
-    let position = |key: &IndexKey| if let IndexKey::Column(position) = key { Some(*position) } else { None };
     let whole = stored.indexes.iter().filter(|index| index.predicate.is_none() && !index.unusable);
-    let others =
-        whole.filter_map(move |index| Some((index.keys.iter().map(position).collect::<Option<_>>()?, Some(index))));
+    let others = whole
+        .filter_map(move |index| Some((index.keys.iter().map(IndexKey::column).collect::<Option<_>>()?, Some(index))));
     let is_plain = move |position: &usize| grant.table(table).is_some_and(|granted| granted.shows_plainly(*position));
     std::iter::once((stored.primary_key.clone(), None))
         .chain(others)

@@ -1,14 +1,17 @@
 //! A database's schema, indexed by the engine's own rules for names.
 
 mod schema;
+mod texts;
 
 use std::borrow::Cow;
 use std::ops::Deref;
 
 use foldhash::HashMap;
 pub use schema::{
-    Column, ForeignKey, Index, IndexKey, Operator, QualifiedName, Routine, Schema, Table, TableKind, TypeKind, UserType,
+    Column, ForeignKey, Index, IndexKey, Operator, QualifiedName, Routine, Schema, Table, TableKind, TypeKind,
+    UserType, tight,
 };
+pub use texts::Texts;
 
 /// A table's position in its catalog.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -23,13 +26,7 @@ pub struct Catalog {
 }
 
 impl Catalog {
-    pub fn new(mut schema: Schema) -> Self {
-        // A list that grew by doubling has room for four indexes where there is one, which adds up in a large schema.
-        for table in &mut schema.tables {
-            table.columns.shrink_to_fit();
-            table.indexes.shrink_to_fit();
-            table.foreign_keys.shrink_to_fit();
-        }
+    pub fn new(schema: Schema) -> Self {
         let mut tables_by_name: HashMap<String, Vec<TableId>> = HashMap::default();
         for (position, table) in schema.tables.iter().enumerate() {
             tables_by_name.entry(fold_table(&schema, &table.name).into_owned()).or_default().push(TableId(position));
@@ -54,7 +51,7 @@ impl Catalog {
     }
 
     pub fn entries(&self) -> impl Iterator<Item = (TableId, &Table)> {
-        self.schema.tables.iter().enumerate().map(|(position, table)| (TableId(position), table))
+        self.schema.tables.iter().enumerate().map(|(position, table)| (TableId(position), &**table))
     }
 
     /// The name in `list_tables`, policies and audit records: bare where the engine finds the table by that.
@@ -104,5 +101,10 @@ impl Deref for Catalog {
 }
 
 fn fold_table<'a>(schema: &Schema, name: &'a str) -> Cow<'a, str> {
-    if schema.case_sensitive_tables { Cow::Borrowed(name) } else { Cow::Owned(schema.dialect.fold(name)) }
+    let is_folded = || name.bytes().all(|byte| byte.is_ascii() && !byte.is_ascii_uppercase());
+    if schema.case_sensitive_tables || is_folded() {
+        Cow::Borrowed(name)
+    } else {
+        Cow::Owned(schema.dialect.fold(name))
+    }
 }

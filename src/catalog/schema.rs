@@ -1,5 +1,9 @@
 //! What an engine reports about its database. Plain data, which is also the form of a schema snapshot.
 
+use std::sync::Arc;
+
+use arcstr::ArcStr;
+use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
 use crate::dialect::Dialect;
@@ -17,7 +21,7 @@ pub struct Schema {
     /// True on PostgreSQL, and on MySQL with `lower_case_table_names = 0`.
     pub case_sensitive_tables: bool,
     /// Every relation outside the system schemas.
-    pub tables: Vec<Table>,
+    pub tables: Vec<Arc<Table>>,
     /// Functions that are not built in.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub routines: Vec<Routine>,
@@ -36,7 +40,7 @@ pub struct QualifiedName {
     pub name: String,
 }
 
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Table {
     pub schema: String,
@@ -91,26 +95,27 @@ pub enum TableKind {
     Shadow,
 }
 
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+/// There may be hundreds of thousands, so its texts are thin and [shared](super::Texts).
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Column {
-    pub name: String,
+    pub name: ArcStr,
     /// As the engine prints it: `character varying(80)`.
     #[serde(rename = "type")]
-    pub type_name: String,
+    pub type_name: ArcStr,
     /// Of the base type, for a domain. On SQLite, from the declared type.
     pub kind: TypeKind,
     pub nullable: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub comment: Option<String>,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub enum_values: Vec<String>,
+    pub comment: Option<ArcStr>,
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    pub enum_values: Arc<[String]>,
     /// MySQL: of every text column. PostgreSQL and SQLite: where it is not the default.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub collation: Option<String>,
+    pub collation: Option<ArcStr>,
     /// A generated column's expression; empty where it cannot be read.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub generated: Option<String>,
+    pub generated: Option<ArcStr>,
     /// PostgreSQL: the composite type or table row type that the column holds, or is an array of.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub composite: Option<Box<QualifiedName>>,
@@ -212,6 +217,45 @@ pub struct Operator {
     pub symbol: String,
     #[serde(skip_serializing_if = "is_false")]
     pub from_extension: bool,
+}
+
+impl Schema {
+    /// Gives up its own copy of each table that `earlier` has too, so that holding both costs little more than one.
+    pub fn share_tables_with(&mut self, earlier: &Self) {
+        let known: HashMap<_, _> = earlier.tables.iter().map(|table| ((&*table.schema, &*table.name), table)).collect();
+        for table in &mut self.tables {
+            if let Some(same) = known.get(&(&*table.schema, &*table.name)).copied().filter(|known| *known == table) {
+                *table = Arc::clone(same);
+            }
+        }
+    }
+
+    /// A table that is shared with another schema is copied first.
+    pub fn tables_mut(&mut self) -> impl Iterator<Item = &mut Table> {
+        self.tables.iter_mut().map(Arc::make_mut)
+    }
+}
+
+impl Table {
+    pub fn qualified_name(&self) -> QualifiedName {
+        QualifiedName { schema: self.schema.clone(), name: self.name.clone() }
+    }
+}
+
+impl IndexKey {
+    pub fn column(&self) -> Option<usize> {
+        match self {
+            Self::Column(position) => Some(*position),
+            Self::Expression(_) => None,
+        }
+    }
+}
+
+/// Makes room for one more and no more. A list that doubles has room for four indexes where there is one, which adds up
+/// in a large schema, and the allocator keeps that room even if the list is shrunk.
+pub fn tight<T>(list: &mut Vec<T>) -> &mut Vec<T> {
+    list.reserve_exact(1);
+    list
 }
 
 fn is_false(value: &bool) -> bool {

@@ -38,7 +38,7 @@ impl Database {
 
     /// The server's own once it has been reached, and the URL's until then.
     pub fn dialect(&self) -> Dialect {
-        self.schema.last().map_or_else(|| self.settings.url.dialect(), |catalog| catalog.dialect)
+        self.schema.last().map_or_else(|| self.settings.url.dialect(), |edition| edition.catalog.dialect)
     }
 
     /// True for the first caller only, who then tells the operator how the database is.

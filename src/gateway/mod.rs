@@ -6,6 +6,7 @@
 pub mod arguments;
 mod database;
 mod door;
+mod edition;
 mod offload;
 mod principal;
 mod readiness;

@@ -50,7 +50,8 @@ impl Principal {
 
     fn leaving(spare_connections: usize, gateway: &Arc<Gateway>, identity: Identity) -> Arc<Self> {
         let served = identity.role.databases.iter().filter_map(|(name, access)| {
-            Some(Door::new(Arc::clone(access), Arc::clone(gateway.databases.get(name)?), spare_connections))
+            let database = Arc::clone(gateway.databases.get(name)?);
+            Some(Door::new(Arc::clone(access), identity.attributes.clone(), database, spare_connections))
         });
         let doors: Vec<_> = served.collect();
         let databases: Vec<_> = doors.iter().map(|door| door.database.name.as_str()).collect();
@@ -175,8 +176,8 @@ impl Principal {
                 let call = Call::new(door.access.timeout, cancel);
                 let announces = door.database.claim_announcement();
                 match door.database.schema.current(&call).await {
-                    Ok(loaded) => {
-                        drop(door.grant(&loaded.catalog, &principal.identity.attributes));
+                    Ok(edition) => {
+                        drop(edition.grant(&door.grantee).await);
                         if announces {
                             door.database.warn_if_privileged(&call).await;
                         }

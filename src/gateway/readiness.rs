@@ -46,7 +46,7 @@ impl Gateway {
 }
 
 async fn select_one(database: &Database, call: &Call) -> Result<(), Refusal> {
-    let nothing = Grant::new(database.schema.current(call).await?.catalog, [], &[]);
+    let nothing = Grant::new(Arc::clone(&database.schema.current(call).await?.catalog), [], &[]);
     let query = Arc::new(guard::approve("SELECT 1", &nothing, Page { offset: 0, rows: 1 })?);
     database.engine.run(&query, RowWriter::new(query.labels(), (&Limits::default()).into()), call).await.map(drop)
 }

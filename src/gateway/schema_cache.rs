@@ -1,6 +1,7 @@
 //! A database's catalog, read once for all who need it and kept for a short while.
 
 use std::num::NonZeroU32;
+use std::panic::AssertUnwindSafe;
 use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
@@ -10,6 +11,7 @@ use governor::{DefaultDirectRateLimiter, Quota, RateLimiter};
 use parking_lot::Mutex;
 
 use super::Work;
+use super::edition::Edition;
 use super::offload::is_large;
 use crate::catalog::{Catalog, Schema};
 use crate::engine::{Call, Engine};
@@ -43,13 +45,12 @@ struct State {
     last_used: Option<Instant>,
 }
 
-type Load = Shared<BoxFuture<'static, Result<Loaded, Refusal>>>;
+type Load = Shared<BoxFuture<'static, Result<Arc<Edition>, Refusal>>>;
 
-#[derive(Clone)]
-pub struct Loaded {
-    pub catalog: Arc<Catalog>,
+struct Loaded {
+    edition: Arc<Edition>,
     /// When reading began. Every change before then is in the catalog.
-    pub as_of: Instant,
+    as_of: Instant,
 }
 
 impl SchemaCache {
@@ -58,21 +59,21 @@ impl SchemaCache {
         Arc::new(Self { engine, work, state: Mutex::default(), reloads })
     }
 
-    /// The last catalog, however old.
-    pub fn last(&self) -> Option<Arc<Catalog>> {
-        self.state.lock().loaded.as_ref().map(|loaded| Arc::clone(&loaded.catalog))
+    /// However old.
+    pub fn last(&self) -> Option<Arc<Edition>> {
+        self.state.lock().loaded.as_ref().map(|loaded| Arc::clone(&loaded.edition))
     }
 
-    pub async fn current(self: &Arc<Self>, call: &Call) -> Result<Loaded, Refusal> {
+    pub async fn current(self: &Arc<Self>, call: &Call) -> Result<Arc<Edition>, Refusal> {
         let load = {
             let mut state = self.state.lock();
             let now = *state.last_used.insert(Instant::now());
-            match state.loaded.clone().map(|loaded| (now - loaded.as_of, loaded)) {
-                Some((age, loaded)) if age < LONGEST_AGE => {
+            match state.loaded.as_ref().map(|loaded| (now - loaded.as_of, Arc::clone(&loaded.edition))) {
+                Some((age, edition)) if age < LONGEST_AGE => {
                     if age > REFRESH_AGE && state.loading.is_none() && self.reloads.check().is_ok() {
                         drop(self.load(&mut state, call));
                     }
-                    return Ok(loaded);
+                    return Ok(edition);
                 }
                 _ => self.load(&mut state, call),
             }
@@ -80,13 +81,13 @@ impl SchemaCache {
         wait(load, call).await
     }
 
-    /// A catalog that holds every change before `moment`. `None` where reloads are throttled, or fail.
-    pub async fn as_of(self: &Arc<Self>, moment: Instant, call: &Call) -> Option<Loaded> {
+    /// An edition that holds every change before `moment`. `None` where reloads are throttled, or fail.
+    pub async fn as_of(self: &Arc<Self>, moment: Instant, call: &Call) -> Option<Arc<Edition>> {
         loop {
             let load = {
                 let mut state = self.state.lock();
                 if let Some(loaded) = state.loaded.as_ref().filter(|loaded| loaded.as_of >= moment) {
-                    return Some(loaded.clone());
+                    return Some(Arc::clone(&loaded.edition));
                 }
                 if state.loading.is_none() {
                     self.reloads.check().ok()?;
@@ -108,14 +109,15 @@ impl SchemaCache {
         let cache = Arc::clone(self);
         let load = async move {
             let as_of = Instant::now();
-            let schema = std::panic::AssertUnwindSafe(cache.engine.schema(&call)).catch_unwind().await;
-            let loaded = cache.finish_load(schema.unwrap_or_else(|_| Err(unreadable())), as_of)?;
-            if is_large(&loaded.catalog) {
+            let read = async { cache.engine.schema(&call).await.map(|schema| cache.edition_of(schema)) };
+            let edition = AssertUnwindSafe(read).catch_unwind().await.unwrap_or_else(|_| Err(unreadable()));
+            cache.finish_load(&edition, as_of);
+            if edition.as_ref().is_ok_and(|edition| is_large(&edition.catalog)) {
                 tokio::spawn(Self::keep_fresh(Arc::downgrade(&cache), as_of, call));
             }
-            Ok(loaded)
+            edition
         };
-        let task = if state.loaded.as_ref().is_some_and(|last| is_large(&last.catalog)) {
+        let task = if state.loaded.as_ref().is_some_and(|last| is_large(&last.edition.catalog)) {
             // Building and comparing it would hold up the calls that the last one can answer meanwhile.
             self.work.tasks.spawn_blocking(|| tokio::runtime::Handle::current().block_on(load))
         } else {
@@ -136,26 +138,37 @@ impl SchemaCache {
         }
     }
 
-    fn finish_load(&self, schema: Result<Schema, Refusal>, as_of: Instant) -> Result<Loaded, Refusal> {
-        let loaded = schema.map(|schema| {
-            // Grants are kept for as long as their catalog is.
-            let unchanged = self.last().filter(|last| ***last == schema);
-            Loaded { catalog: unchanged.unwrap_or_else(|| Arc::new(Catalog::new(schema))), as_of }
-        });
+    /// The last one, with its grants, if nothing has changed.
+    fn edition_of(&self, mut schema: Schema) -> Arc<Edition> {
+        let last = self.last();
+        if let Some(last) = &last {
+            schema.share_tables_with(&last.catalog);
+            if **last.catalog == schema {
+                return Arc::clone(last);
+            }
+        }
+        Arc::new(Edition::new(Catalog::new(schema), last.as_deref()))
+    }
+
+    fn finish_load(&self, edition: &Result<Arc<Edition>, Refusal>, as_of: Instant) {
         let mut state = self.state.lock();
         state.loading = None;
-        match &loaded {
-            Ok(loaded) => state.loaded = Some(loaded.clone()),
+        match edition {
+            Ok(edition) => {
+                let previous = state.loaded.replace(Loaded { edition: Arc::clone(edition), as_of });
+                // Freeing it takes a while, for which no call should wait.
+                drop(state);
+                drop(previous);
+            }
             Err(refusal) => state.slow = refusal.code == Code::Timeout,
         }
-        loaded
     }
 }
 
-async fn wait(load: Load, call: &Call) -> Result<Loaded, Refusal> {
+async fn wait(load: Load, call: &Call) -> Result<Arc<Edition>, Refusal> {
     tokio::select! {
         biased;
-        loaded = load => loaded,
+        edition = load => edition,
         () = call.cancel.cancelled() => Err(Refusal::cancelled()),
         () = tokio::time::sleep_until((call.deadline + GRACE).into()) => {
             Err(Refusal::new(Code::Unavailable, "the database's schema is still being read").hint("Try again shortly."))

@@ -148,14 +148,13 @@ impl<'a> Visit<'a> {
             return Ok(Arc::clone(grant));
         }
         let door = self.door()?;
-        let loaded = door.database.schema.current(&self.call).await?;
-        let attributes = &self.principal.identity().attributes;
-        let grant = match door.grant(&loaded.catalog, attributes) {
+        let edition = door.database.schema.current(&self.call).await?;
+        let grant = match edition.grant(&door.grantee).await {
             Ok(grant) => grant,
             // A rule may name what is newer than the catalog.
             Err(closed) => {
                 let reloaded = door.database.schema.as_of(self.arrived, &self.call).await.ok_or(closed)?;
-                door.grant(&reloaded.catalog, attributes)?
+                reloaded.grant(&door.grantee).await?
             }
         };
         Ok(Arc::clone(self.grant.insert(grant)))
@@ -170,11 +169,11 @@ impl<'a> Visit<'a> {
             return Ok(false);
         }
         let (door, before) = (self.door()?, self.grant().await?);
-        let loaded = door.database.schema.as_of(self.arrived, &self.call).await;
-        let Some(loaded) = loaded.filter(|loaded| !Arc::ptr_eq(&loaded.catalog, before.catalog())) else {
+        let edition = door.database.schema.as_of(self.arrived, &self.call).await;
+        let Some(edition) = edition.filter(|edition| !Arc::ptr_eq(&edition.catalog, before.catalog())) else {
             return Ok(false);
         };
-        self.grant = Some(door.grant(&loaded.catalog, &self.principal.identity().attributes)?);
+        self.grant = Some(edition.grant(&door.grantee).await?);
         Ok(true)
     }
 

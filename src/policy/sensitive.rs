@@ -140,7 +140,7 @@ mod tests {
     use super::*;
 
     fn text(name: &str) -> Column {
-        Column { name: name.to_owned(), kind: TypeKind::Text, ..Column::default() }
+        Column { name: name.into(), kind: TypeKind::Text, ..Column::default() }
     }
 
     fn credential(table: &str, column: &Column) -> bool {

@@ -14,7 +14,7 @@ pub fn catalog_of_copy(original: &Catalog, name: &str) -> Arc<Catalog> {
     if schema.dialect.is_mysql_family() {
         move_to(&mut schema, name);
     }
-    for table in &mut schema.tables {
+    for table in schema.tables_mut() {
         (table.primary_key, table.indexes, table.rowid_column) = (Vec::new(), Vec::new(), None);
         table.columns.iter_mut().for_each(|column| column.collation = None);
     }
@@ -27,7 +27,7 @@ fn move_to(schema: &mut Schema, name: &str) {
     let qualifier = schema.dialect.identifier(&original) + ".";
     schema.search_path = vec![name.to_owned()];
     schema.tables.retain(|table| table.schema == original);
-    for table in &mut schema.tables {
+    for table in schema.tables_mut() {
         table.schema = name.to_owned();
         table.definition = table.definition.as_ref().map(|sql| sql.replace(&qualifier, ""));
         let own_parents = table.parents.iter_mut().filter(|parent| parent.schema == original);

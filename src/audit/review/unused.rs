@@ -22,11 +22,11 @@ pub struct UnusedGrant {
 
 /// `None` where all that is granted was read.
 pub fn unused_grant(access: &Access, grant: &Grant, reads: &[TableReads]) -> Option<UnusedGrant> {
-    let mut used = BTreeMap::<&str, BTreeSet<&String>>::new();
+    let mut used = BTreeMap::<&str, BTreeSet<&str>>::new();
     let is_its_database =
         |logged: &str| logged == access.database || (access.database == DEFAULT_NAME && is_url(logged));
     for read in reads.iter().filter(|read| read.role == access.role && is_its_database(&read.database)) {
-        used.entry(&read.table).or_default().extend(&read.columns);
+        used.entry(&read.table).or_default().extend(read.columns.iter().map(String::as_str));
     }
     let (mut tables, mut columns) = (Vec::new(), Vec::new());
     for granted in grant.tables() {
@@ -35,7 +35,7 @@ pub fn unused_grant(access: &Access, grant: &Grant, reads: &[TableReads]) -> Opt
             tables.push(name.to_owned());
             continue;
         };
-        let visible = granted.columns.iter().map(|column| &table.columns[column.position].name);
+        let visible = granted.columns.iter().map(|column| table.columns[column.position].name.as_str());
         columns.extend(visible.filter(|column| !read.contains(column)).map(|column| format!("{name}.{column}")));
     }
     tables.sort_unstable();

@@ -10,11 +10,12 @@ use anyhow::ensure;
 use clap::{Args, Subcommand};
 use fuzz::Fuzz;
 use reports::Scripts;
+use serde_json::ser::{CompactFormatter, PrettyFormatter};
 
 use super::Verdict;
 use super::caller::Caller;
 use super::output::Format;
-use super::report::Report;
+use super::report::{Report, print_json};
 use super::schemas::{Schemas, unreachable_database};
 use super::source::Source;
 use crate::policy::Policy;
@@ -93,7 +94,15 @@ impl PolicyCommand {
                 let (policy, attributes) = (subject.source.load()?, subject.caller.attributes()?);
                 subject.report(policy, |policy, catalogs| Ok(lint::lint(policy, catalogs, &attributes)))
             }
-            Self::Snapshot(subject) => subject.report(subject.source.load()?, |_, catalogs| Ok(Snapshot::of(catalogs))),
+            Self::Snapshot(subject) => subject.with_catalogs(subject.source.load()?, |_, catalogs| {
+                let snapshot = Snapshot::of(catalogs);
+                match subject.format {
+                    // JSON too, with a line for each fact, which suits version control.
+                    Format::Text => print_json(&snapshot, PrettyFormatter::new())?,
+                    Format::Json => print_json(&snapshot, CompactFormatter)?,
+                }
+                Ok(Verdict::Yes)
+            }),
             Self::Fuzz(fuzz) => fuzz.run(),
             Self::Diff(diff) => diff.run(),
             Self::Grants(Grants { subject, account, host }) => {
@@ -115,14 +124,22 @@ impl PolicyCommand {
 impl Subject {
     fn report<R: Report>(
         &self,
-        mut policy: Policy,
+        policy: Policy,
         work: impl FnOnce(&Policy, &Catalogs) -> anyhow::Result<R>,
+    ) -> anyhow::Result<Verdict> {
+        self.with_catalogs(policy, |policy, catalogs| work(policy, catalogs)?.print(self.format))
+    }
+
+    fn with_catalogs(
+        &self,
+        mut policy: Policy,
+        work: impl FnOnce(&Policy, &Catalogs) -> anyhow::Result<Verdict>,
     ) -> anyhow::Result<Verdict> {
         if let Some(role) = &self.caller.role {
             policy.narrow_to_role(role)?;
         }
         match self.schemas.all(&policy, self.caller.database.as_deref())? {
-            Ok(catalogs) => work(&policy, &catalogs)?.print(self.format),
+            Ok(catalogs) => work(&policy, &catalogs),
             Err(refusal) => unreachable_database(&refusal),
         }
     }

@@ -5,7 +5,6 @@ use serde::Serialize;
 use crate::cli::report::{Report, counted, printable_lines};
 use crate::policy::Mistake;
 use crate::policy::authoring::grants::Script;
-use crate::policy::authoring::snapshot::Snapshot;
 use crate::policy::authoring::{cases, diff, lint};
 use crate::refusal::excerpt;
 
@@ -73,13 +72,6 @@ impl Report for diff::Report {
 
     fn is_good(&self) -> bool {
         self.gains.is_empty()
-    }
-}
-
-impl Report for Snapshot {
-    /// JSON too, with a line for each fact, which suits version control.
-    fn text(&self) -> String {
-        format!("{:#}\n", serde_json::json!(self))
     }
 }
 

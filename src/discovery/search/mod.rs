@@ -15,6 +15,8 @@ use crate::refusal::{Code, Refusal};
 
 const MOST_TERMS: usize = 32;
 const LONGEST_SEARCH: usize = 1024;
+/// The common names are among the first, and remembering all the rare ones would cost more than it saves.
+const REMEMBERED_TEXTS: usize = 4096;
 const FILLER_WORDS: [&str; 22] = [
     "a", "all", "an", "and", "are", "by", "for", "from", "how", "in", "is", "many", "of", "on", "or", "per", "that",
     "the", "to", "what", "which", "with",
@@ -36,7 +38,9 @@ pub struct Search<'a> {
     grant: &'a Grant,
     text: &'a str,
     terms: Vec<Word>,
-    compared: HashMap<&'a str, Likeness>,
+    words: HashMap<&'a str, Likeness>,
+    /// Whole names and comments.
+    texts: HashMap<&'a str, Likeness>,
 }
 
 struct Match {
@@ -54,7 +58,7 @@ impl<'a> Search<'a> {
             let message = format!("search takes at most {MOST_TERMS} words and {LONGEST_SEARCH} bytes");
             Refusal::new(Code::InvalidArguments, message)
         })?;
-        Ok(Self { grant, text: text.trim(), terms, compared: HashMap::default() })
+        Ok(Self { grant, text: text.trim(), terms, words: HashMap::default(), texts: HashMap::default() })
     }
 
     /// Whether there is no word to look for, as in `*`.
@@ -83,7 +87,7 @@ impl<'a> Search<'a> {
     pub fn columns(&mut self, table: TableId) -> Vec<&'a str> {
         let Some(granted) = self.grant.table(table).filter(|_| !self.is_empty()) else { return Vec::new() };
         let mut scored = Vec::new();
-        for visible in &granted.columns {
+        for visible in granted.columns.iter() {
             let column = &self.grant.catalog().table(table).columns[visible.position];
             let mut strengths = vec![0.0; self.terms.len()];
             self.match_column(column, *visible, &mut strengths);
@@ -97,7 +101,7 @@ impl<'a> Search<'a> {
         let catalog = self.grant.catalog();
         let table = catalog.table(granted.id);
         let mut strengths = vec![0.0; self.terms.len()];
-        for visible in &granted.columns {
+        for visible in granted.columns.iter() {
             self.match_column(&table.columns[visible.position], *visible, &mut strengths);
         }
         self.match_text(table.comment.as_deref().unwrap_or_default(), TABLE_COMMENT, &mut strengths);
@@ -113,27 +117,51 @@ impl<'a> Search<'a> {
 
     fn match_column(&mut self, column: &'a Column, visible: GrantedColumn, strengths: &mut [f32]) {
         self.match_text(&column.name, COLUMN_NAME, strengths);
-        let values = column.enum_values.iter().filter(|_| visible.mask.is_none());
-        for detail in column.comment.iter().chain(values) {
+        let values = column.enum_values.iter().map(String::as_str).filter(|_| visible.mask.is_none());
+        for detail in column.comment.as_deref().into_iter().chain(values) {
             self.match_text(detail, COLUMN_DETAIL, strengths);
         }
     }
 
     fn match_text(&mut self, text: &'a str, weight: f32, strengths: &mut [f32]) {
-        for word in split(text) {
-            for (strength, &likeness) in strengths.iter_mut().zip(self.likeness(word)) {
+        let likeness = self.likeness_of_text(text);
+        if likeness != UNLIKE {
+            for (strength, likeness) in strengths.iter_mut().zip(likeness) {
                 *strength = strength.max(weight * f32::from(likeness));
             }
         }
     }
 
     fn share_matched(&mut self, name: &'a str) -> f32 {
-        let matched = split(name).filter(|word| *self.likeness(word) != UNLIKE).count();
-        matched as f32 / split(name).count().max(1) as f32
+        let (mut matched, mut all) = (0, 0);
+        for word in split(name) {
+            (matched, all) = (matched + usize::from(self.likeness_of_word(word) != UNLIKE), all + 1);
+        }
+        matched as f32 / all.max(1) as f32
     }
 
-    fn likeness(&mut self, word: &'a str) -> &Likeness {
-        self.compared.entry(word).or_insert_with(|| {
+    /// That of its likest word.
+    fn likeness_of_text(&mut self, text: &'a str) -> Likeness {
+        if let Some(known) = self.texts.get(text) {
+            return *known;
+        }
+        let mut likest = UNLIKE;
+        for word in split(text) {
+            let likeness = self.likeness_of_word(word);
+            likest.iter_mut().zip(likeness).take(self.terms.len()).for_each(|(best, own)| *best = own.max(*best));
+        }
+        if self.texts.len() < REMEMBERED_TEXTS {
+            self.texts.insert(text, likest);
+        }
+        likest
+    }
+
+    fn likeness_of_word(&mut self, word: &'a str) -> Likeness {
+        // Numbered tables bring thousands of these, and a number is like nothing but itself.
+        if word.starts_with(|first: char| first.is_ascii_digit()) && self.terms.iter().all(|term| term.text != word) {
+            return UNLIKE;
+        }
+        *self.words.entry(word).or_insert_with(|| {
             let word = Word::new(word);
             std::array::from_fn(|term| self.terms.get(term).map_or(0, |term| term.likeness(&word)))
         })

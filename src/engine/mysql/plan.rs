@@ -149,8 +149,7 @@ fn table(line: &Line, is_inner: bool, outline: &Outline, is_mariadb: bool) -> St
     let examined = line.rows.max(size.unwrap_or(0) as f64);
     let index = stored.and_then(|table| table.indexes.iter().find(|index| index.name == line.key));
     let keys = index.iter().flat_map(|index| &index.keys).filter(|_| operation == Operation::Search);
-    let served: Vec<usize> =
-        keys.filter_map(|key| if let IndexKey::Column(position) = key { Some(*position) } else { None }).collect();
+    let served: Vec<usize> = keys.filter_map(IndexKey::column).collect();
     let kept = source.map_or(1.0, |source| outline.kept(source, &served));
     let is_matched =
         is_inner && operation != Operation::Search && own.map_or(!is_made, |source| outline.usage(source).is_joined());

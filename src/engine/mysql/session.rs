@@ -39,7 +39,7 @@ pub struct Session {
     busy: bool,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Server {
     pub is_mariadb: bool,
     pub version: [u32; 3],

@@ -3,10 +3,12 @@
 use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
+use parking_lot::Mutex;
 
 use super::ddl::{self, Module};
 use super::file::Stamp;
 use crate::catalog::TableKind;
+use crate::engine::LOCK_WAIT;
 
 /// One row of `sqlite_schema`.
 pub struct Entry {
@@ -23,6 +25,8 @@ pub struct Layout {
     version: (Stamp, i64),
     relations: Relations,
     is_utf8: bool,
+    is_analyzed: bool,
+    parsed_bytes: usize,
 }
 
 /// Names are in lower case, except where they are said to be spelt as stored.
@@ -37,20 +41,49 @@ pub struct Relations {
     doubtful_series: Vec<String>,
 }
 
-impl Layout {
-    /// `known`, unless the schema has changed since.
-    pub fn current(
-        handle: &rusqlite::Connection,
-        stamp: Stamp,
-        known: Option<Arc<Self>>,
-    ) -> rusqlite::Result<Arc<Self>> {
+/// The last layout, which all connections share.
+#[derive(Default)]
+pub struct LayoutCache {
+    last: Mutex<Option<Arc<Layout>>>,
+    /// Every connection meets a change at once, and one reading serves them all.
+    reading: Mutex<()>,
+}
+
+impl LayoutCache {
+    pub fn last(&self) -> Option<Arc<Layout>> {
+        self.last.lock().clone()
+    }
+
+    /// The last one, unless the schema has changed since.
+    pub fn current(&self, handle: &rusqlite::Connection, stamp: Stamp) -> rusqlite::Result<Arc<Layout>> {
         let version = (stamp, handle.prepare_cached("PRAGMA schema_version")?.query_row([], |row| row.get(0))?);
-        if let Some(known) = known.filter(|known| known.version == version) {
+        let known = || self.last().filter(|last| last.version == version);
+        if let Some(known) = known() {
             return Ok(known);
         }
+        let _reading = self.reading.try_lock_for(LOCK_WAIT);
+        let layout = known().map_or_else(|| Layout::read(handle, version).map(Arc::new), Ok)?;
+        let _outdated = self.last.lock().replace(Arc::clone(&layout));
+        Ok(layout)
+    }
+}
+
+impl Layout {
+    fn read(handle: &rusqlite::Connection, version: (Stamp, i64)) -> rusqlite::Result<Self> {
         let entries = entries(handle)?;
         let is_utf8 = entries.iter().all(|entry| entry.sql_is_utf8);
-        Ok(Arc::new(Self { version, relations: Relations::new(&entries), is_utf8 }))
+        let is_analyzed = entries.iter().any(|entry| entry.name == "sqlite_stat1");
+        let parsed_bytes = entries.iter().map(Entry::parsed_bytes).sum();
+        Ok(Self { version, relations: Relations::new(&entries), is_utf8, is_analyzed, parsed_bytes })
+    }
+
+    pub fn is_analyzed(&self) -> bool {
+        self.is_analyzed
+    }
+
+    /// About how much memory each connection's own copy of the schema takes.
+    pub fn parsed_bytes(&self) -> usize {
+        self.parsed_bytes
     }
 
     pub fn is_utf8(&self) -> bool {
@@ -112,6 +145,11 @@ pub fn text(row: &rusqlite::Row<'_>, column: usize) -> rusqlite::Result<(String,
 }
 
 impl Entry {
+    /// A table keeps little more than its names and types. A view or trigger keeps its whole tree.
+    fn parsed_bytes(&self) -> usize {
+        200 + self.sql.len() * if matches!(self.kind.as_str(), "view" | "trigger") { 8 } else { 2 }
+    }
+
     /// A table or view that is not one of SQLite's own.
     pub fn is_relation(&self) -> bool {
         matches!(self.kind.as_str(), "table" | "view")

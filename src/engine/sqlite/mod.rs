@@ -12,6 +12,7 @@ mod file;
 mod functions;
 mod layout;
 mod plan;
+mod pragmas;
 mod schema;
 mod sizes;
 #[cfg(test)]
@@ -31,7 +32,8 @@ use tokio::sync::Semaphore;
 
 use self::connection::{Attempt, BRIEF_TIME, Connection, brief_allowance};
 use self::file::Stamp;
-use self::layout::Layout;
+use self::layout::{Layout, LayoutCache};
+use self::schema::Reading;
 use super::idle::Shelf;
 use super::{Account, Call, Engine, Settings};
 use crate::analysis::plan::{Outline, Step};
@@ -45,10 +47,15 @@ use crate::reply::RowWriter;
 const BRIEF_SQL_BYTES: usize = 4096;
 const BRIEF_SELECTS: usize = 4;
 const SHAPE_SLOTS: usize = 256;
+/// Each connection parses the schema for itself. With a huge one fewer run at once, so that their copies stay within
+/// this, and leave most of SQLite's heap to queries.
+const PARSED_SCHEMAS_BYTES: usize = 32 << 20;
+const FEWEST_CONNECTIONS: usize = 2;
 
 pub struct Sqlite {
     database: Arc<Database>,
     turns: Semaphore,
+    max_connections: u32,
     /// By a hash of the fingerprint: whether such a query took long last time, so that a brief attempt would be wasted.
     slow_shapes: [AtomicBool; SHAPE_SLOTS],
 }
@@ -61,16 +68,24 @@ struct Database {
     path: PathBuf,
     mask_key: Option<MaskKey>,
     idle: Shelf<Connection>,
-    layout: Mutex<Option<Arc<Layout>>>,
+    layout: LayoutCache,
+    reading: Mutex<Option<Arc<Reading>>>,
 }
 
 impl Sqlite {
     pub fn new(path: PathBuf, settings: &Settings) -> Self {
-        let database =
-            Database { path, mask_key: settings.mask_key.clone(), idle: Shelf::new(), layout: Mutex::default() };
+        let database = Database {
+            path,
+            mask_key: settings.mask_key.clone(),
+            idle: Shelf::new(),
+            layout: LayoutCache::default(),
+            reading: Mutex::default(),
+        };
+        let max_connections = settings.max_connections.clamp(1, u16::MAX.into());
         Self {
             database: Arc::new(database),
-            turns: Semaphore::new(settings.max_connections.clamp(1, Semaphore::MAX_PERMITS)),
+            turns: Semaphore::new(max_connections),
+            max_connections: max_connections as u32,
             slow_shapes: std::array::from_fn(|_| AtomicBool::new(false)),
         }
     }
@@ -101,13 +116,18 @@ impl Sqlite {
         if call.cancel.is_cancelled() || call.remaining() < BRIEF_TIME {
             return false;
         }
-        let Ok(_turn) = self.turns.try_acquire() else { return false };
-        let Some(layout) = self.database.layout.lock().clone() else { return false };
+        let Some(layout) = self.database.layout.last() else { return false };
+        let Ok(_turn) = self.turns.try_acquire_many(self.permits_of_a_turn(&layout)) else { return false };
         let Some(mut connection) = self.database.idle.take() else { return false };
         let answered = Stamp::of(&self.database.path).is_ok_and(|stamp| connection.suits_brief_attempt(&stamp))
             && connection.query(query, rows, layout, Attempt::Brief).is_ok();
         self.database.idle.keep(connection);
         answered
+    }
+
+    fn permits_of_a_turn(&self, layout: &Layout) -> u32 {
+        let affordable = (PARSED_SCHEMAS_BYTES / layout.parsed_bytes().max(1)).max(FEWEST_CONNECTIONS);
+        (self.max_connections / affordable as u32).max(1)
     }
 
     /// Returns when the call ends even if the worker is inside one long step, after which it stops by itself.
@@ -118,7 +138,8 @@ impl Sqlite {
     ) -> Result<T, Refusal> {
         let running = Running::default();
         let done = async {
-            let _turn = self.turns.acquire().await;
+            let permits = self.database.layout.last().map_or(1, |layout| self.permits_of_a_turn(&layout));
+            let _turn = self.turns.acquire_many(permits).await;
             let (database, call, running) = (Arc::clone(&self.database), call.clone(), Arc::clone(&running));
             let worker = tokio::task::spawn_blocking(move || database.with_connection(&call, &running, work));
             worker.await.unwrap_or_else(|_| Err(Refusal::new(Code::DatabaseError, "SQLite stopped unexpectedly")))
@@ -138,7 +159,13 @@ impl Sqlite {
 
 impl Engine for Sqlite {
     fn schema<'a>(&'a self, call: &'a Call) -> BoxFuture<'a, Result<Schema, Refusal>> {
-        Box::pin(self.on_worker(call, |connection, _, call| connection.inspect(call, schema::read)))
+        let database = Arc::clone(&self.database);
+        Box::pin(self.on_worker(call, move |connection, layout, call| {
+            let last = database.reading.lock().clone();
+            let reading = connection.inspect(call, |handle| Reading::current(handle, layout, last))?;
+            *database.reading.lock() = Some(Arc::clone(&reading));
+            Ok(reading.schema.clone())
+        }))
     }
 
     fn run<'a>(
@@ -174,7 +201,9 @@ impl Database {
     ) -> Result<T, Refusal> {
         let mut connection = self.connection(call)?;
         *running.lock() = Some(connection.interrupt_handle());
-        let result = self.current_layout(&mut connection, call).and_then(|layout| work(&mut connection, layout, call));
+        let stamp = connection.stamp();
+        let layout = connection.inspect(call, |handle| self.layout.current(handle, stamp));
+        let result = layout.and_then(|layout| work(&mut connection, layout, call));
         *running.lock() = None;
         if connection.is_unlocked() && !Stamp::of(&self.path).is_ok_and(|stamp| connection.reads(&stamp)) {
             return Err(Refusal::new(Code::Unavailable, "the database changed while it was read").hint("Try again."));
@@ -196,14 +225,6 @@ impl Database {
                 None => return Connection::open(&self.path, stamp?, self.mask_key.clone(), call),
             }
         }
-    }
-
-    fn current_layout(&self, connection: &mut Connection, call: &Call) -> Result<Arc<Layout>, Refusal> {
-        let known = self.layout.lock().clone();
-        let stamp = connection.stamp();
-        let layout = connection.inspect(call, |handle| Layout::current(handle, stamp, known))?;
-        *self.layout.lock() = Some(Arc::clone(&layout));
-        Ok(layout)
     }
 }
 

@@ -126,9 +126,8 @@ impl<'a> Reader<'a> {
             Some((_, name)) => table.indexes.iter().find(|index| index.name == name),
             None => table.indexes.iter().find(|index| index.primary && path == "PRIMARY KEY"),
         };
-        let position = |key: &IndexKey| if let IndexKey::Column(position) = key { Some(*position) } else { None };
         let keys: Vec<usize> = match index {
-            Some(index) => index.keys.iter().map_while(position).collect(),
+            Some(index) => index.keys.iter().map_while(IndexKey::column).collect(),
             None if path == "PRIMARY KEY" => table.primary_key.clone(),
             None => Vec::from_iter(table.rowid_column),
         };

@@ -1,11 +1,16 @@
-//! Reads the schema. It asks table by table, since `PRAGMA table_list` takes quadratic time in the number of views.
+//! Reads the schema in six queries. None is `PRAGMA table_list`, which takes quadratic time in the number of views.
 
-use foldhash::HashMap;
+use std::sync::Arc;
+
+use arcstr::ArcStr;
+use foldhash::{HashMap, HashSet};
 use rusqlite::{Connection, Result};
 
-use super::layout::{self, Entry, Relations, text};
-use super::{ddl, errors};
-use crate::catalog::{Column, ForeignKey, Index, IndexKey, QualifiedName, Schema, Table, TableKind, TypeKind};
+use super::layout::{self, Entry, Layout, Relations, text};
+use super::{ddl, pragmas};
+use crate::catalog::{
+    Column, ForeignKey, Index, IndexKey, QualifiedName, Schema, Table, TableKind, Texts, TypeKind, tight,
+};
 use crate::dialect::Dialect;
 
 const MAIN: &str = "main";
@@ -13,16 +18,39 @@ const MAIN: &str = "main";
 const IMPLICIT: i64 = 1;
 const GENERATED: [i64; 2] = [2, 3];
 
-pub fn read(handle: &Connection) -> Result<Schema> {
-    // One state of the schema, and one lock in place of thousands. Dropping it rolls back.
-    let snapshot = handle.unchecked_transaction()?;
-    let entries = layout::entries(&snapshot)?;
-    let reader = Reader::new(&snapshot, &entries)?;
-    // No query could spell a name that is not UTF-8.
-    let relations = entries.iter().filter(|entry| entry.is_relation() && entry.name_is_utf8);
-    let mut tables = relations.map(|entry| reader.table(entry)).collect::<Result<Vec<_>>>()?;
-    tables.sort_unstable_by(|left, right| left.name.cmp(&right.name));
-    link(&mut tables);
+/// By the table's name in lower case.
+type Estimates = HashMap<String, u64>;
+
+/// A schema, with what tells whether it still holds.
+pub struct Reading {
+    pub schema: Schema,
+    layout: Arc<Layout>,
+    estimates: Estimates,
+}
+
+impl Reading {
+    /// `last`, unless the schema or its statistics have changed since.
+    pub fn current(handle: &Connection, layout: Arc<Layout>, last: Option<Arc<Self>>) -> Result<Arc<Self>> {
+        // One state of the schema, and one lock in place of thousands. Dropping it rolls back.
+        let snapshot = handle.unchecked_transaction()?;
+        let estimates = if layout.is_analyzed() { estimates(&snapshot)? } else { Estimates::default() };
+        if let Some(last) =
+            last.as_ref().filter(|last| Arc::ptr_eq(&last.layout, &layout) && last.estimates == estimates)
+        {
+            return Ok(Arc::clone(last));
+        }
+        let mut schema = read(&snapshot, &estimates)?;
+        last.inspect(|last| schema.share_tables_with(&last.schema));
+        Ok(Arc::new(Self { schema, layout, estimates }))
+    }
+}
+
+fn read(handle: &Connection, estimates: &Estimates) -> Result<Schema> {
+    let entries = layout::entries(handle)?;
+    let mut reader = Reader::new(handle, &entries, estimates);
+    reader.read_columns()?;
+    reader.read_indexes(&entries)?;
+    reader.read_foreign_keys()?;
     let version = rusqlite::version_number().unsigned_abs();
     Ok(Schema {
         dialect: Dialect::Sqlite,
@@ -30,7 +58,7 @@ pub fn read(handle: &Connection) -> Result<Schema> {
         database: MAIN.to_owned(),
         search_path: vec![MAIN.to_owned()],
         case_sensitive_tables: false,
-        tables,
+        tables: reader.finish(),
         routines: Vec::new(),
         types: Vec::new(),
         operators: Vec::new(),
@@ -39,155 +67,167 @@ pub fn read(handle: &Connection) -> Result<Schema> {
 
 struct Reader<'a> {
     handle: &'a Connection,
-    relations: Relations,
-    /// By the table's name in lower case, as are the estimates.
-    indexes: HashMap<String, Vec<&'a Entry>>,
-    estimates: HashMap<String, u64>,
+    tables: Vec<Table>,
+    /// The entry of each table.
+    entries: Vec<&'a Entry>,
 }
 
 impl<'a> Reader<'a> {
-    fn new(handle: &'a Connection, entries: &'a [Entry]) -> Result<Self> {
-        let mut indexes: HashMap<_, Vec<_>> = HashMap::default();
-        for index in entries.iter().filter(|entry| entry.kind == "index") {
-            indexes.entry(index.table.to_ascii_lowercase()).or_default().push(index);
-        }
-        let is_analyzed = entries.iter().any(|entry| entry.name == "sqlite_stat1");
-        let estimates = if is_analyzed { estimates(handle)? } else { HashMap::default() };
-        Ok(Self { handle, relations: Relations::new(entries), indexes, estimates })
-    }
-
-    fn table(&self, entry: &Entry) -> Result<Table> {
-        let kind = self.relations.kind(&entry.name).unwrap_or_default();
-        let mut table = Table {
-            schema: MAIN.to_owned(),
-            name: entry.name.clone(),
-            kind,
-            approximate_rows: self.estimates.get(&entry.name.to_ascii_lowercase()).copied(),
-            definition: if kind == TableKind::View { ddl::view_query(&entry.sql) } else { None },
-            parents: self.relations.parents(&entry.name).iter().map(|name| in_main(name.clone())).collect(),
-            ..Table::default()
+    fn new(handle: &'a Connection, entries: &'a [Entry], estimates: &Estimates) -> Self {
+        let relations = Relations::new(entries);
+        // No query could spell a name that is not UTF-8.
+        let mut entries: Vec<_> = entries.iter().filter(|entry| entry.is_relation() && entry.name_is_utf8).collect();
+        entries.sort_unstable_by_key(|entry| &entry.name);
+        let table = |entry: &&Entry| {
+            let kind = relations.kind(&entry.name).unwrap_or_default();
+            Table {
+                approximate_rows: estimates.get(&entry.name.to_ascii_lowercase()).copied(),
+                definition: if kind == TableKind::View { ddl::view_query(&entry.sql) } else { None },
+                parents: relations.parents(&entry.name).iter().map(|name| in_main(name.clone())).collect(),
+                schema: MAIN.to_owned(),
+                name: entry.name.clone(),
+                kind,
+                ..Table::default()
+            }
         };
-        match self.read_columns(&mut table) {
-            Err(error) if errors::is_of_statement(&error) => {
-                table.comment = Some("Cannot be read: it needs a table, column or extension that is missing.".into());
-                return Ok(table);
-            }
-            result => result?,
-        }
-        match kind {
-            TableKind::Table | TableKind::Shadow => self.describe_stored(&mut table, &entry.sql)?,
-            TableKind::Virtual => {
-                table.has_rowid = true;
-                let is_rtree = ddl::Module::of(&entry.sql).is_some_and(|module| module.name.starts_with("rtree"));
-                table.rowid_column = is_rtree.then_some(0);
-            }
-            // The authorizer cannot be asked about such a name, and a view is always resolved as a whole.
-            _ if table.columns.iter().any(|column| column.unreadable) => {
-                table.columns.iter_mut().for_each(|column| column.unreadable = true);
-            }
-            _ => {}
-        }
-        Ok(table)
+        Self { handle, tables: entries.iter().map(table).collect(), entries }
     }
 
-    fn read_columns(&self, table: &mut Table) -> Result<()> {
-        let mut key = Vec::new();
-        self.handle.pragma(Some(MAIN), "table_xinfo", table.name.as_str(), |row| {
-            let ((name, is_utf8), (type_name, _), hidden) = (text(row, 1)?, text(row, 2)?, row.get(6)?);
-            if let place @ 1.. = row.get::<_, i64>(5)? {
-                key.push((place, table.columns.len()));
+    fn read_columns(&mut self) -> Result<()> {
+        let names: Vec<_> = self.entries.iter().map(|entry| entry.name.as_str()).collect();
+        let (mut texts, mut kinds, mut key_parts) = (Texts::default(), HashMap::default(), Vec::new());
+        let columns = ["name", "type", "notnull", "pk", "hidden"];
+        pragmas::ask_past_failures(self.handle, "table_xinfo", &columns, &names, |place, row| {
+            let ((name, is_utf8), type_name, hidden) = (text(row, 0)?, texts.share(&text(row, 1)?.0), row.get(4)?);
+            let columns = &mut self.tables[place].columns;
+            if let rank @ 1.. = row.get::<_, i64>(3)? {
+                key_parts.push((place, rank, columns.len()));
             }
-            table.columns.push(Column {
-                name,
-                kind: type_kind(&type_name),
+            tight(columns).push(Column {
+                name: texts.share(&name),
+                kind: *kinds.entry(type_name.clone()).or_insert_with(|| type_kind(&type_name)),
                 type_name,
-                nullable: !row.get::<_, bool>(3)?,
-                generated: GENERATED.contains(&hidden).then(String::new),
+                nullable: !row.get::<_, bool>(2)?,
+                generated: GENERATED.contains(&hidden).then(ArcStr::new),
                 implicit: hidden == IMPLICIT,
                 unreadable: !is_utf8,
                 ..Column::default()
             });
             Ok(())
         })?;
-        table.columns.shrink_to_fit();
-        key.sort_unstable();
-        table.primary_key = key.into_iter().map(|(_, position)| position).collect();
+        key_parts.sort_unstable();
+        key_parts.into_iter().for_each(|(place, _, position)| self.tables[place].primary_key.push(position));
+        self.tables.iter_mut().zip(&self.entries).for_each(|(table, entry)| add_what_pragmas_omit(table, &entry.sql));
         Ok(())
     }
 
-    fn describe_stored(&self, table: &mut Table, sql: &str) -> Result<()> {
-        if ddl::may_contain(sql, "collate") || table.columns.iter().any(|column| column.generated.is_some()) {
-            for (column, text) in table.columns.iter_mut().zip(ddl::columns(sql)) {
-                column.collation = text.collation;
-                column.generated = column.generated.take().map(|unknown| text.generated.unwrap_or(unknown));
-            }
-        }
-        table.has_rowid = !ddl::is_without_rowid(sql);
-        let entries = self.indexes.get(&table.name.to_ascii_lowercase()).map_or(&[][..], Vec::as_slice);
-        if !entries.is_empty() || !table.has_rowid {
-            table.indexes = self.indexes_of(table, entries)?;
-        }
-        // Only the key that stands for the rowid needs no index.
-        if let [position] = table.primary_key[..]
-            && !table.indexes.iter().any(|index| index.primary)
-        {
-            table.rowid_column = Some(position);
-            table.columns[position].nullable = false;
-        }
-        if ddl::may_contain(sql, "references") {
-            table.foreign_keys = self.foreign_keys_of(table)?;
-        }
-        Ok(())
-    }
-
-    fn indexes_of(&self, table: &Table, entries: &[&Entry]) -> Result<Vec<Index>> {
-        let mut indexes = Vec::new();
-        self.handle.pragma(Some(MAIN), "index_list", table.name.as_str(), |row| {
-            let name = text(row, 1)?.0;
-            let entry = entries.iter().find(|entry| entry.name == name);
-            let ddl::IndexText { keys: key_texts, predicate } = ddl::index(entry.map_or("", |entry| &entry.sql));
-            let mut keys = Vec::new();
-            self.handle.pragma(Some(MAIN), "index_info", name.as_str(), |key| {
-                keys.push(match usize::try_from(key.get::<_, i64>(1)?) {
-                    Ok(position) => IndexKey::Column(position),
-                    Err(_) => IndexKey::Expression(key_texts.get(keys.len()).cloned().unwrap_or_default()),
-                });
-                Ok(())
-            })?;
-            indexes.push(Index {
-                name,
-                keys,
-                unique: row.get(2)?,
-                primary: text(row, 3)?.0 == "pk",
-                predicate: row.get::<_, bool>(4)?.then(|| predicate.unwrap_or_default()),
-                ..Index::default()
+    fn read_indexes(&mut self, entries: &[Entry]) -> Result<()> {
+        let entries = entries.iter().filter(|entry| entry.kind == "index");
+        let indexed: HashSet<_> = entries.clone().map(|entry| entry.table.to_ascii_lowercase()).collect();
+        let definitions: HashMap<_, _> = entries.map(|entry| (entry.name.as_str(), entry.sql.as_str())).collect();
+        let (places, names) =
+            self.stored(|table, _| !table.has_rowid || indexed.contains(&table.name.to_ascii_lowercase()));
+        let (mut index_names, mut found) = (Vec::new(), Vec::new());
+        pragmas::ask(self.handle, "index_list", &["name", "unique", "origin", "partial"], &names, |asked, row| {
+            let name = text(row, 0)?.0;
+            let ddl::IndexText { keys: key_texts, predicate } = ddl::index(definitions.get(&*name).unwrap_or(&""));
+            let predicate = row.get::<_, bool>(3)?.then(|| predicate.unwrap_or_default());
+            let index = Index { unique: row.get(1)?, primary: text(row, 2)?.0 == "pk", predicate, ..Index::default() };
+            index_names.push(name);
+            found.push((places[asked], index, key_texts));
+            Ok(())
+        })?;
+        let names: Vec<_> = index_names.iter().map(String::as_str).collect();
+        pragmas::ask(self.handle, "index_info", &["cid"], &names, |asked, row| {
+            let (_, index, key_texts) = &mut found[asked];
+            index.keys.push(match usize::try_from(row.get::<_, i64>(0)?) {
+                Ok(position) => IndexKey::Column(position),
+                Err(_) => IndexKey::Expression(key_texts.get(index.keys.len()).cloned().unwrap_or_default()),
             });
             Ok(())
         })?;
-        indexes.sort_by(|left, right| (!left.primary, &left.name).cmp(&(!right.primary, &right.name)));
-        Ok(indexes)
+        for ((place, index, _), name) in found.into_iter().zip(index_names) {
+            tight(&mut self.tables[place].indexes).push(Index { name, ..index });
+        }
+        Ok(())
     }
 
     /// As they were written. [`link`] settles their targets.
-    fn foreign_keys_of(&self, table: &Table) -> Result<Vec<ForeignKey>> {
-        let mut keys: Vec<ForeignKey> = Vec::new();
-        self.handle.pragma(Some(MAIN), "foreign_key_list", table.name.as_str(), |row| {
-            if row.get::<_, i64>(1)? == 0 {
-                keys.push(ForeignKey { target: in_main(text(row, 2)?.0), ..ForeignKey::default() });
+    fn read_foreign_keys(&mut self) -> Result<()> {
+        let (places, names) = self.stored(|_, sql| ddl::may_contain(sql, "references"));
+        pragmas::ask(self.handle, "foreign_key_list", &["seq", "table", "from", "to"], &names, |asked, row| {
+            let table = &mut self.tables[places[asked]];
+            let own_column = position(table, &text(row, 2)?.0);
+            // SQLite lists the last key first.
+            if row.get::<_, i64>(0)? == 0 {
+                tight(&mut table.foreign_keys)
+                    .insert(0, ForeignKey { target: in_main(text(row, 1)?.0), ..ForeignKey::default() });
             }
-            if let Some(key) = keys.last_mut() {
-                key.columns.extend(position(table, &text(row, 3)?.0));
-                key.target_columns.extend(Some(text(row, 4)?.0).filter(|name| !name.is_empty()));
+            if let Some(key) = table.foreign_keys.first_mut() {
+                key.columns.extend(own_column);
+                key.target_columns.extend(Some(text(row, 3)?.0).filter(|name| !name.is_empty()));
             }
             Ok(())
-        })?;
-        keys.reverse();
-        Ok(keys)
+        })
+    }
+
+    /// The places and names of the tables that keep their own rows, and that are chosen by themselves or their SQL.
+    fn stored(&self, is_chosen: impl Fn(&Table, &str) -> bool) -> (Vec<usize>, Vec<&'a str>) {
+        let tables = self.tables.iter().zip(&self.entries).enumerate();
+        let chosen = tables.filter(|(_, (table, entry))| is_stored(table) && is_chosen(table, &entry.sql));
+        chosen.map(|(place, (_, entry))| (place, entry.name.as_str())).unzip()
+    }
+
+    fn finish(mut self) -> Vec<Arc<Table>> {
+        for table in self.tables.iter_mut().filter(|table| is_stored(table)) {
+            table.indexes.sort_by(|left, right| (!left.primary, &left.name).cmp(&(!right.primary, &right.name)));
+            // Only the key that stands for the rowid needs no index.
+            if let [position] = table.primary_key[..]
+                && !table.indexes.iter().any(|index| index.primary)
+            {
+                table.rowid_column = Some(position);
+                table.columns[position].nullable = false;
+            }
+        }
+        link(&mut self.tables);
+        self.tables.into_iter().map(Arc::new).collect()
+    }
+}
+
+fn is_stored(table: &Table) -> bool {
+    matches!(table.kind, TableKind::Table | TableKind::Shadow)
+}
+
+fn add_what_pragmas_omit(table: &mut Table, sql: &str) {
+    match table.kind {
+        _ if table.columns.is_empty() => {
+            table.comment = Some("Cannot be read: it needs a table, column or extension that is missing.".into());
+        }
+        TableKind::Table | TableKind::Shadow => {
+            table.has_rowid = !ddl::is_without_rowid(sql);
+            if ddl::may_contain(sql, "collate") || table.columns.iter().any(|column| column.generated.is_some()) {
+                for (column, text) in table.columns.iter_mut().zip(ddl::columns(sql)) {
+                    column.collation = text.collation.map(ArcStr::from);
+                    column.generated =
+                        column.generated.take().map(|unknown| text.generated.map_or(unknown, ArcStr::from));
+                }
+            }
+        }
+        TableKind::Virtual => {
+            table.has_rowid = true;
+            let is_rtree = ddl::Module::of(sql).is_some_and(|module| module.name.starts_with("rtree"));
+            table.rowid_column = is_rtree.then_some(0);
+        }
+        // The authorizer cannot be asked about such a name, and a view is always resolved as a whole.
+        _ if table.columns.iter().any(|column| column.unreadable) => {
+            table.columns.iter_mut().for_each(|column| column.unreadable = true);
+        }
+        _ => {}
     }
 }
 
 /// A partial index holds fewer rows than its table, so the largest figure is the best.
-fn estimates(handle: &Connection) -> Result<HashMap<String, u64>> {
+fn estimates(handle: &Connection) -> Result<Estimates> {
     let mut statement = handle
         .prepare("SELECT lower(tbl), max(CAST(stat AS INTEGER)) FROM main.sqlite_stat1 WHERE stat > '' GROUP BY 1")?;
     let rows = statement.query_map([], |row| Ok((text(row, 0)?.0, row.get::<_, i64>(1)?.max(0).unsigned_abs())))?;
@@ -200,9 +240,10 @@ fn link(tables: &mut [Table]) {
         tables.iter().enumerate().map(|(place, table)| (table.name.to_ascii_lowercase(), place)).collect();
     for place in 0..tables.len() {
         let find = |name: &QualifiedName| places.get(&name.name.to_ascii_lowercase()).map(|&place| &tables[place]);
-        let table = &tables[place];
-        let parents = table.parents.iter().filter_map(find).map(|parent| in_main(parent.name.clone())).collect();
-        let keys = table.foreign_keys.iter().filter_map(|key| linked(key, find(&key.target)?)).collect();
+        let parents =
+            tables[place].parents.iter().filter_map(find).map(|parent| in_main(parent.name.clone())).collect();
+        let mut keys = Vec::with_capacity(tables[place].foreign_keys.len());
+        keys.extend(tables[place].foreign_keys.iter().filter_map(|key| linked(key, find(&key.target)?)));
         (tables[place].parents, tables[place].foreign_keys) = (parents, keys);
     }
 }
@@ -216,7 +257,7 @@ fn linked(key: &ForeignKey, target: &Table) -> Option<ForeignKey> {
     (positions.len() == key.columns.len()).then(|| ForeignKey {
         columns: key.columns.clone(),
         target: in_main(target.name.clone()),
-        target_columns: positions.into_iter().map(|position| target.columns[position].name.clone()).collect(),
+        target_columns: positions.into_iter().map(|position| target.columns[position].name.to_string()).collect(),
     })
 }
 

@@ -65,7 +65,8 @@ impl<'a> Sizes<'a> {
 
     /// Takes the values to be spread evenly between the least and the greatest, which the index has at its ends.
     fn share_of_range(&self, table: &Table, position: usize, usage: &Use) -> Option<f64> {
-        let [column, table] = [&table.columns[position].name, &table.name].map(|name| Dialect::Sqlite.identifier(name));
+        let [column, table] =
+            [&*table.columns[position].name, &table.name].map(|name| Dialect::Sqlite.identifier(name));
         let end = |function| {
             let value =
                 self.handle.query_row(&format!("SELECT {function}({column}) FROM main.{table}"), [], |row| row.get(0));

@@ -60,7 +60,8 @@ pub async fn run(visit: &mut Visit<'_>, arguments: &Arguments) -> Result<Reply, 
     let find_all = |grant: &Grant| names.iter().map(|name| Ok(find_table(grant, name)?.id)).collect();
     let named: Vec<TableId> = visit.with_grant(|grant| find_all(grant)).await?;
     let (database, max_bytes) = (visit.database_label().map(str::to_owned), visit.limits().max_bytes);
-    over_schema(visit.grant().await?, move |grant| answer(grant, &named, database.as_deref(), max_bytes)).await
+    let grant = visit.grant().await?;
+    over_schema(&grant.catalog().clone(), move || answer(&grant, &named, database.as_deref(), max_bytes)).await
 }
 
 fn answer(grant: &Grant, named: &[TableId], database: Option<&str>, max_bytes: usize) -> Result<Reply, Refusal> {

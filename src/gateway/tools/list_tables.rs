@@ -62,7 +62,8 @@ pub async fn run(visit: &mut Visit<'_>, arguments: &Arguments) -> Result<Reply, 
     }
     let (search, database) = (search.to_owned(), visit.database_label().map(str::to_owned));
     let max_bytes = visit.limits().max_bytes;
-    over_schema(visit.grant().await?, move |grant| list(grant, &search, database.as_deref(), offset, max_bytes)).await
+    let grant = visit.grant().await?;
+    over_schema(&grant.catalog().clone(), move || list(&grant, &search, database.as_deref(), offset, max_bytes)).await
 }
 
 fn list(

@@ -123,7 +123,7 @@ impl Binder<'_> {
                 }
             }
         };
-        let field = |column: &Column| (column.name.clone(), column.composite.as_deref().cloned().map(Record::Type));
+        let field = |column: &Column| (column.name.to_string(), column.composite.as_deref().cloned().map(Record::Type));
         (!columns.is_empty()).then(|| columns.iter().map(field).collect())
     }
 

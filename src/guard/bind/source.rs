@@ -97,7 +97,10 @@ impl Binder<'_> {
             SourceColumn {
                 implicit: column.implicit,
                 record: column.composite.as_deref().cloned().filter(|_| granted.mask.is_none()).map(Record::Type),
-                ..SourceColumn::new(&column.name, Stored::Table { position: granted.position, mask: granted.mask })
+                ..SourceColumn::new(
+                    column.name.as_str(),
+                    Stored::Table { position: granted.position, mask: granted.mask },
+                )
             }
         });
         Ok((table.name.clone(), Origin::Table(granted.id), columns.collect()))

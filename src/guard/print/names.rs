@@ -29,7 +29,7 @@ impl Names {
                 let hidden =
                     if let Origin::Table(id) = source.origin { catalog.table(id).columns.as_slice() } else { &[] };
                 let mut all =
-                    source.columns.iter().map(|column| &column.name).chain(hidden.iter().map(|column| &column.name));
+                    source.columns.iter().map(|column| &*column.name).chain(hidden.iter().map(|column| &*column.name));
                 all.any(|name| name.starts_with('_') && names.parse(&name.to_ascii_lowercase()).is_some())
             })
         };

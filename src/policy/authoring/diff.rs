@@ -90,7 +90,7 @@ fn exposed_tables(access: &Access, grant: &Grant) -> BTreeMap<String, ExposedTab
     }
     let exposed = |table: &GrantedTable| {
         let all = &catalog.table(table.id).columns;
-        let columns = table.columns.iter().map(|column| (all[column.position].name.clone(), column.mask)).collect();
+        let columns = table.columns.iter().map(|column| (all[column.position].name.to_string(), column.mask)).collect();
         let filters = filters.remove(&table.id).unwrap_or_default();
         (names::of_table(catalog, table.id), ExposedTable { columns, filters })
     };

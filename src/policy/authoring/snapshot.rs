@@ -24,7 +24,7 @@ impl Snapshot {
     pub fn of(catalogs: &Catalogs) -> Self {
         let stable = |catalog: &Catalog| {
             let mut schema = Schema::clone(catalog);
-            schema.tables.iter_mut().for_each(|table| table.approximate_rows = None);
+            schema.tables_mut().for_each(|table| table.approximate_rows = None);
             schema
         };
         let databases = catalogs.iter().map(|(name, catalog)| (name.clone(), stable(catalog))).collect();
@@ -68,11 +68,9 @@ impl Snapshot {
 
 /// The rest of the program trusts these positions, and the file may have been edited.
 fn is_consistent(table: &Table) -> bool {
-    let in_indexes = table.indexes.iter().flat_map(|index| &index.keys).filter_map(|key| match key {
-        IndexKey::Column(position) => Some(position),
-        IndexKey::Expression(_) => None,
-    });
+    let in_indexes = table.indexes.iter().flat_map(|index| &index.keys).filter_map(IndexKey::column);
     let in_foreign_keys = table.foreign_keys.iter().flat_map(|key| &key.columns);
-    let mut positions = table.primary_key.iter().chain(&table.rowid_column).chain(in_foreign_keys).chain(in_indexes);
-    positions.all(|&position| position < table.columns.len())
+    let mut positions =
+        table.primary_key.iter().chain(&table.rowid_column).chain(in_foreign_keys).copied().chain(in_indexes);
+    positions.all(|position| position < table.columns.len())
 }

@@ -75,7 +75,7 @@ impl Access {
             }
             let compile = |condition: &str| RowFilter::compile(condition, id, &everything, attributes);
             match self.filter(catalog.shown_name(id), marks, compile) {
-                Ok(filter) => tables.push(GrantedTable { id, columns, filter }),
+                Ok(filter) => tables.push(GrantedTable { id, columns: columns.into(), filter }),
                 Err(mistake) => mistakes.push(mistake),
             }
         }

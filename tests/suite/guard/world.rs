@@ -130,7 +130,7 @@ impl World {
             database: String::new(),
             search_path: vec![String::new()],
             case_sensitive_tables: true,
-            tables: tables.collect(),
+            tables: tables.map(Arc::new).collect(),
             routines: Vec::new(),
             types: Vec::new(),
             operators: Vec::new(),

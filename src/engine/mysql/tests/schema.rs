@@ -36,7 +36,7 @@ fn tables_are_described_in_full(dialect: Dialect) {
         "collation": "utf8mb4_bin",
     });
     assert_eq!(to_value(&users.columns[1]).unwrap(), name);
-    assert_eq!(users.columns[2].enum_values, ["it's", "a,b", r"c\d"]);
+    assert_eq!(*users.columns[2].enum_values, ["it's", "a,b", r"c\d"]);
     assert!(users.columns[3].implicit && users.columns[5].generated.is_none());
     let generated = users.columns[4].generated.as_deref().unwrap().replace("_utf8mb4", "");
     assert_eq!(generated, r"concat(`name`,'!\'\\')");
@@ -67,7 +67,7 @@ fn other_databases_are_read_only_where_named(dialect: Dialect) {
     let engine = Unguarded(engine::open(Settings { other_schemas, ..settings(&own.url()) }));
     let mut expected = [own.name.clone(), named.name.clone()];
     expected.sort();
-    assert_eq!(Vec::from_iter(block_on(engine.schema()).tables.into_iter().map(|table| table.schema)), expected);
+    assert_eq!(Vec::from_iter(block_on(engine.schema()).tables.iter().map(|table| table.schema.clone())), expected);
 }
 
 on_engines!(an_account_sees_and_reports_only_what_it_has: mysql, mariadb);

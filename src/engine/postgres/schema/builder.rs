@@ -2,6 +2,7 @@
 //! row is about something that is left out.
 
 use std::str::FromStr;
+use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 use tokio_postgres::SimpleQueryRow;
@@ -9,7 +10,8 @@ use tokio_postgres::types::Oid;
 
 use super::types::{DataType, Shape, Types};
 use crate::catalog::{
-    Column, ForeignKey, Index, IndexKey, Operator, QualifiedName, Routine, Schema, Table, TableKind, UserType,
+    Column, ForeignKey, Index, IndexKey, Operator, QualifiedName, Routine, Schema, Table, TableKind, Texts, UserType,
+    tight,
 };
 use crate::dialect::Dialect;
 use crate::engine::postgres::connection::text;
@@ -28,7 +30,8 @@ pub(super) struct Builder {
     /// Each with its catalog.
     extension_members: HashSet<(Oid, Oid)>,
     types: Types,
-    relations: HashMap<Oid, Relation>,
+    texts: Texts,
+    relations: HashMap<Oid, Box<Relation>>,
     /// Their names and methods.
     indexes: HashMap<Oid, (String, Option<String>)>,
     routines: Vec<Routine>,
@@ -110,7 +113,8 @@ impl Builder {
         };
         let is_type = row.text(3)? == "c";
         let (is_readable, is_reachable) = (is_type || row.flag(6), is_type || namespace.is_usable);
-        self.relations.insert(oid, Relation { table, is_type, is_readable, is_reachable, attributes: Vec::new() });
+        self.relations
+            .insert(oid, Box::new(Relation { table, is_type, is_readable, is_reachable, attributes: Vec::new() }));
         Some(())
     }
 
@@ -118,15 +122,15 @@ impl Builder {
         let type_oid = row.parse(3)?;
         let composite = self.types.composite(type_oid).and_then(|relation| self.name_of(relation));
         let relation = self.relations.get_mut(&row.parse(0)?)?;
-        relation.table.columns.push(Column {
-            name: row.string(2)?,
-            type_name: row.string(4)?,
+        tight(&mut relation.table.columns).push(Column {
+            name: self.texts.share(row.text(2)?),
+            type_name: self.texts.share(row.text(4)?),
             kind: self.types.kind(type_oid),
             nullable: !row.flag(5),
             comment: None,
-            enum_values: self.types.enum_values(type_oid),
-            collation: row.text(7).map(unquote),
-            generated: (!row.text(8)?.is_empty()).then(|| row.string(9).unwrap_or_default()),
+            enum_values: self.texts.share_list(self.types.enum_values(type_oid)),
+            collation: row.text(7).map(|name| self.texts.share(&unquote(name))),
+            generated: (!row.text(8)?.is_empty()).then(|| self.texts.share(row.text(9).unwrap_or_default())),
             composite: composite.map(Box::new),
             implicit: false,
             unreadable: !(relation.is_reachable && (relation.is_readable || row.flag(6))),
@@ -141,7 +145,7 @@ impl Builder {
             0 => relation.table.comment = row.string(2),
             number => {
                 let position = relation.position(number)?;
-                relation.table.columns[position].comment = row.string(2);
+                relation.table.columns[position].comment = row.text(2).map(|comment| self.texts.share(comment));
             }
         }
         Some(())
@@ -163,7 +167,7 @@ impl Builder {
         }
         let predicate = row.flag(7).then(|| row.string(8).unwrap_or_default());
         let (unique, primary, unusable) = (row.flag(4), row.flag(5), !row.flag(6));
-        relation.table.indexes.push(Index { name, keys, unique, primary, method, predicate, unusable });
+        tight(&mut relation.table.indexes).push(Index { name, keys, unique, primary, method, predicate, unusable });
         Some(())
     }
 
@@ -174,13 +178,13 @@ impl Builder {
         if row.text(4)? != "0" && target.table.kind == TableKind::Partition {
             return None;
         }
-        let target_name = |number| Some(target.table.columns[target.position(number)?].name.clone());
+        let target_name = |number| Some(target.table.columns[target.position(number)?].name.to_string());
         let key = ForeignKey {
             columns: row.numbers(1).map(|number| source.position(number)).collect::<Option<_>>()?,
             target: self.name_of(target_oid)?,
             target_columns: row.numbers(3).map(target_name).collect::<Option<_>>()?,
         };
-        self.relations.get_mut(&source_oid)?.table.foreign_keys.push(key);
+        tight(&mut self.relations.get_mut(&source_oid)?.table.foreign_keys).push(key);
         Some(())
     }
 
@@ -225,8 +229,9 @@ impl Builder {
         let mut types: Vec<UserType> =
             self.types.0.iter().filter_map(|(&oid, found)| self.user_type(oid, found)).collect();
         types.sort_by(|left, right| (&left.schema, &left.name).cmp(&(&right.schema, &right.name)));
-        let tables = self.relations.into_values().filter(|relation| !relation.is_type).map(Relation::into_table);
-        let mut tables: Vec<Table> = tables.collect();
+        let tables =
+            self.relations.into_values().filter(|relation| !relation.is_type).map(|relation| relation.into_table());
+        let mut tables: Vec<_> = tables.map(Arc::new).collect();
         tables.sort_unstable_by(|left, right| (&left.schema, &left.name).cmp(&(&right.schema, &right.name)));
         self.search_path.sort();
         self.routines.sort_by_cached_key(|routine| {
@@ -276,12 +281,11 @@ impl Builder {
     fn result_fields(&self, result: Oid) -> Option<Vec<String>> {
         let is_array = self.types.kind(result) == crate::catalog::TypeKind::Array;
         let relation = self.relations.get(&self.types.composite(result).filter(|_| !is_array)?)?;
-        Some(relation.table.columns.iter().map(|column| column.name.clone()).collect())
+        Some(relation.table.columns.iter().map(|column| column.name.to_string()).collect())
     }
 
     fn name_of(&self, relation: Oid) -> Option<QualifiedName> {
-        let table = &self.relations.get(&relation)?.table;
-        Some(QualifiedName { schema: table.schema.clone(), name: table.name.clone() })
+        Some(self.relations.get(&relation)?.table.qualified_name())
     }
 }
 
@@ -292,7 +296,6 @@ impl Relation {
 
     fn into_table(self) -> Table {
         let mut table = self.table;
-        table.columns.shrink_to_fit();
         table.indexes.sort_by(|left, right| (!left.primary, &left.name).cmp(&(!right.primary, &right.name)));
         table.foreign_keys.sort_by(|left, right| (&left.columns, &left.target).cmp(&(&right.columns, &right.target)));
         table.parents.sort();

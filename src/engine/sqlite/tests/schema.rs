@@ -107,3 +107,19 @@ async fn ten_thousand_relations_are_read() {
     let schema = engine.schema().await;
     assert_eq!(schema.tables.iter().filter(|table| table.columns[0].name == "n").count(), 10_001);
 }
+
+#[tokio::test]
+async fn broken_views_and_tables_named_like_functions_cost_no_other_table() {
+    let views =
+        (0..300).map(|n| format!("CREATE VIEW v{n:03} AS SELECT n FROM {};", if n % 100 < 3 { "gone" } else { "t" }));
+    let (_database, engine) = open(&format!(
+        "BEGIN; CREATE TABLE t (n); CREATE TABLE json_each (n); CREATE TABLE pragma_table_xinfo (n); {}
+         CREATE VIEW z AS SELECT n FROM gone; COMMIT",
+        views.collect::<String>()
+    ));
+    let schema = engine.schema().await;
+    let (broken, whole): (Vec<_>, Vec<_>) = schema.tables.iter().partition(|table| table.columns.is_empty());
+    let broken = Vec::from_iter(broken.iter().map(|table| table.name.as_str())).join(" ");
+    assert_eq!(broken, "v000 v001 v002 v100 v101 v102 v200 v201 v202 z");
+    assert_eq!(whole.iter().filter(|table| table.columns.len() == 1).count(), 294);
+}

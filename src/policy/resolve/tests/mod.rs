@@ -18,7 +18,7 @@ fn table(name: &str, columns: &str) -> Table {
     let column = |name: &str| {
         let (kind, type_name) =
             if name.ends_with("id") { (TypeKind::Integer, "int") } else { (TypeKind::Text, "char") };
-        Column { name: name.to_owned(), kind, type_name: type_name.to_owned(), ..Column::default() }
+        Column { name: name.into(), kind, type_name: type_name.into(), ..Column::default() }
     };
     Table {
         schema: schema.into(),
@@ -48,7 +48,7 @@ impl Database {
             database: "main".into(),
             search_path: vec!["main".into()],
             case_sensitive_tables: dialect != Dialect::Sqlite,
-            tables: tables.into(),
+            tables: tables.into().into_iter().map(Arc::new).collect(),
             routines: Vec::new(),
             types: Vec::new(),
             operators: Vec::new(),

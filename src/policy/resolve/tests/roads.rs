@@ -143,7 +143,7 @@ fn generated_columns_follow_their_inputs() {
     for (position, expression) in
         [(0, "length(`Second`)"), (1, "upper(email)"), (4, "left(name, 1) || 'email'"), (5, "")]
     {
-        users.columns[position].generated = Some(expression.to_owned());
+        users.columns[position].generated = Some(expression.into());
     }
     let database = Database::new(Dialect::MySql, [users, view("lengths", "n", "SELECT third FROM users")]);
     let rules = "mask = { 'users.email' = 'email', 'users.second' = 'last4' }";
