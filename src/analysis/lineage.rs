@@ -70,11 +70,13 @@ impl<'a> Trace<'_, 'a> {
         match subject.bound.source(source).origin {
             Origin::Table(_) => self.places.extend(subject.bound.table_column(column_of(source, column))),
             Origin::Cte(_) | Origin::Derived => {
-                self.pending.extend(subject.query_of(source).map(|query| Node::Result(&query.body, column)));
+                self.pending.extend(subject.definitions().query(source).map(|query| Node::Result(&query.body, column)));
             }
-            Origin::Function => {
-                subject.source(source).into_iter().for_each(|own| own.children(&mut |child| self.child(child)))
-            }
+            Origin::Function => subject
+                .definitions()
+                .source(source)
+                .into_iter()
+                .for_each(|own| own.children(&mut |child| self.child(child))),
         }
     }
 

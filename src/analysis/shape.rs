@@ -43,7 +43,7 @@ impl Shape {
 }
 
 pub fn of_source(subject: &Subject<'_>, id: SourceId) -> Shape {
-    match (subject.bound.source(id).origin, subject.query_of(id)) {
+    match (subject.bound.source(id).origin, subject.definitions().query(id)) {
         (Origin::Table(table), _) => of_table(subject, id, table),
         (_, Some(query)) => of_query(subject, query),
         (_, None) => Shape::default(),
@@ -132,7 +132,7 @@ fn of_select<'a>(subject: &Subject<'a>, select: &'a Select) -> Option<Shape> {
     let passes_rows = !aggregates(select) && !select.distinct && select.distinct_on.is_empty() && !has_windows(select);
     let mut repeats = Repeats::new(&joins, &[]);
     let padded_by = |column: ColumnRef| match joins.bit(column.source) & padded & !matched {
-        0 => subject.column(column).padded.filter(|_| !subject.is_shared(column.source)),
+        0 => subject.column(column).padded.filter(|_| !subject.definitions().is_shared(column.source)),
         _ => Some(column.source),
     };
     let mut shape_of = |expr: &Expr| {

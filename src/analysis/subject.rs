@@ -7,9 +7,7 @@ use super::shape::{self, ColumnShape, Shape};
 use crate::dialect::Dialect;
 use crate::grant::Grant;
 use crate::guard::spelt;
-use crate::guard::tree::{
-    Body, Bound, Child, ColumnRef, Expr, Literal, Origin, Query, Select, Source, SourceId, SourceKind,
-};
+use crate::guard::tree::{Body, Bound, Child, ColumnRef, Definitions, Expr, Literal, Origin, Query, Select, SourceId};
 use crate::refusal::excerpt;
 
 /// Reasoning about keys is not linear by itself. Past this many steps it stops, and what rests on it is not reported.
@@ -25,12 +23,6 @@ pub struct Subject<'a> {
     work: Cell<usize>,
 }
 
-struct Definitions<'a> {
-    sources: Vec<Option<&'a Source>>,
-    ctes: Vec<Option<&'a Query>>,
-    cte_uses: Vec<usize>,
-}
-
 impl<'a> Subject<'a> {
     pub fn new(bound: &'a Bound, grant: &'a Grant) -> Self {
         let (definitions, shapes) = (OnceCell::new(), OnceCell::new());
@@ -39,55 +31,14 @@ impl<'a> Subject<'a> {
 
     /// Visits every SELECT, with the query whose ORDER BY belongs to it alone.
     pub fn each_select(&self, visit: &mut dyn FnMut(&'a Select, Option<&'a Query>)) {
-        self.each_query(&mut |query| {
+        Child::Query(&self.bound.query).walk(&mut |child| {
+            let Child::Query(query) = child else { return };
             query.selects().for_each(|select| visit(select, matches!(query.body, Body::Select(_)).then_some(query)));
         });
     }
 
-    pub fn each_query(&self, visit: &mut dyn FnMut(&'a Query)) {
-        Child::Query(&self.bound.query).walk(&mut |child| {
-            if let Child::Query(query) = child {
-                visit(query);
-            }
-        });
-    }
-
-    pub fn source(&self, id: SourceId) -> Option<&'a Source> {
-        self.definitions().sources[id.0]
-    }
-
-    /// The query behind a CTE or a derived table.
-    pub fn query_of(&self, id: SourceId) -> Option<&'a Query> {
-        match (self.bound.source(id).origin, &self.source(id)?.kind) {
-            (Origin::Cte(cte), _) => self.definitions().ctes[cte.0],
-            (_, SourceKind::Derived { query, lateral: _ }) => Some(query),
-            _ => None,
-        }
-    }
-
-    /// Whether this is one of several uses of a CTE.
-    pub fn is_shared(&self, id: SourceId) -> bool {
-        matches!(self.bound.source(id).origin, Origin::Cte(cte) if self.definitions().cte_uses[cte.0] > 1)
-    }
-
-    fn definitions(&self) -> &Definitions<'a> {
-        self.definitions.get_or_init(|| {
-            let (mut sources, mut ctes) = (vec![None; self.bound.sources.len()], vec![None; self.bound.ctes.len()]);
-            self.each_query(&mut |query| {
-                query.with.iter().flat_map(|with| &with.ctes).for_each(|cte| ctes[cte.id.0] = Some(&cte.query));
-            });
-            self.each_select(&mut |select, _| {
-                let own = select.from.iter().flat_map(|relation| relation.sources());
-                own.for_each(|source| sources[source.id.0] = Some(source));
-            });
-            let mut cte_uses = vec![0; ctes.len()];
-            for source in &self.bound.sources {
-                if let Origin::Cte(cte) = source.origin {
-                    cte_uses[cte.0] += 1;
-                }
-            }
-            Definitions { sources, ctes, cte_uses }
-        })
+    pub fn definitions(&self) -> &Definitions<'a> {
+        self.definitions.get_or_init(|| Definitions::of(self.bound))
     }
 
     /// `None` only while it is being worked out, as for a recursive CTE inside itself.

@@ -194,9 +194,10 @@ impl<'a> Demand<'a> {
             let own = &mut uses[source.id.0];
             let (filters, is_existence) = (std::mem::take(&mut own.filters), self.is_existence && streams);
             *own = Use { at: source.at, filters, wanted, wanted_outside, is_existence, groups, extreme };
-            let outside = wanted_outside.filter(|_| !subject.is_shared(source.id) && !sifted.contains(&source.id));
+            let outside =
+                wanted_outside.filter(|_| !subject.definitions().is_shared(source.id) && !sifted.contains(&source.id));
             let demand = |query| Self { query, own: None, outside, is_existence: false };
-            pending.extend(subject.query_of(source.id).map(demand));
+            pending.extend(subject.definitions().query(source.id).map(demand));
         }
     }
 }

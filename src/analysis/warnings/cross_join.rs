@@ -64,7 +64,7 @@ fn looked_up(joins: &Joins<'_, '_>, source: &Source) -> Option<TableId> {
         let is_lookup = |expr: &Expr| is_equality(expr) && joins.mentioned(expr) == joins.bit(source.id);
         return joins.conditions.iter().any(|condition| is_lookup(condition.expr)).then_some(table);
     }
-    let select = subject.query_of(source.id)?.as_select()?;
+    let select = subject.definitions().query(source.id)?.as_select()?;
     let is_lookup = select.condition.as_ref()?.conjuncts().into_iter().any(is_equality);
     match subject.bound.source(select.from.first()?.sources().first()?.id).origin {
         Origin::Table(table) if is_lookup => Some(table),
@@ -78,7 +78,7 @@ fn is_equality(condition: &Expr) -> bool {
 
 /// Series and lists of constants are there to be paired with everything.
 fn holds_data(joins: &Joins<'_, '_>, source: &Source) -> bool {
-    match joins.subject.query_of(source.id).map(|query| query.body.first()) {
+    match joins.subject.definitions().query(source.id).map(|query| query.body.first()) {
         Some(Body::Select(select)) => !select.from.is_empty(),
         Some(_) => false,
         None => joins.subject.bound.source(source.id).origin != Origin::Function,

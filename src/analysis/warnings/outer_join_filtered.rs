@@ -7,7 +7,7 @@ use crate::guard::tree::{ColumnRef, Expr, Source, SourceId};
 
 pub fn check(joins: &Joins<'_, '_>, findings: &mut Findings<'_>) {
     let subject = joins.subject;
-    let is_table = |source: &&Source| subject.query_of(source.id).is_none();
+    let is_table = |source: &&Source| subject.definitions().query(source.id).is_none();
     if joins.padded() == 0 && joins.sources.iter().all(is_table) {
         return;
     }
@@ -21,9 +21,10 @@ pub fn check(joins: &Joins<'_, '_>, findings: &mut Findings<'_>) {
         let origin = |column: ColumnRef| match joins.bit(column.source) {
             bit if bit & meant != 0 => None,
             bit if bit & padded != 0 => Some(column.source),
-            bit if bit & condition.filters != 0 && (condition.is_where || bit & joins.padded() == 0) => {
-                subject.column(column).padded.filter(|_| !subject.is_shared(column.source) && condition.is_where)
-            }
+            bit if bit & condition.filters != 0 && (condition.is_where || bit & joins.padded() == 0) => subject
+                .column(column)
+                .padded
+                .filter(|_| !subject.definitions().is_shared(column.source) && condition.is_where),
             _ => None,
         };
         let dropped =

@@ -1,33 +1,48 @@
 //! Where the columns of derived tables and CTEs come from.
 
-use foldhash::HashMap;
+use super::{Body, Bound, Child, ColumnRef, Expr, Origin, Query, Relation, Select, Source, SourceId, SourceKind};
 
-use super::{Body, Bound, Child, ColumnRef, Expr, Origin, Query, Relation, Select, SourceId, SourceKind};
-
-/// The query behind each derived table and each use of a CTE.
-pub struct Definitions<'a>(HashMap<SourceId, &'a Query>);
+/// Where each source stands in the tree, and the query behind each derived table and each use of a CTE.
+pub struct Definitions<'a> {
+    bound: &'a Bound,
+    /// By `SourceId`.
+    sources: Vec<Option<&'a Source>>,
+    /// By `CteId`, with the number of its uses.
+    ctes: Vec<(Option<&'a Query>, usize)>,
+}
 
 impl<'a> Definitions<'a> {
     pub fn of(bound: &'a Bound) -> Self {
-        let (mut queries, mut ctes) = (HashMap::default(), HashMap::default());
+        let (mut sources, mut ctes) = (vec![None; bound.sources.len()], vec![(None, 0); bound.ctes.len()]);
         Child::Query(&bound.query).walk(&mut |node| {
             let Child::Query(query) = node else { return };
-            ctes.extend(query.with.iter().flat_map(|with| &with.ctes).map(|cte| (cte.id, &cte.query)));
-            for source in query.selects().flat_map(|select| &select.from).flat_map(Relation::sources) {
-                if let SourceKind::Derived { query, lateral: _ } = &source.kind {
-                    queries.insert(source.id, query);
-                }
-            }
+            query.with.iter().flat_map(|with| &with.ctes).for_each(|cte| ctes[cte.id.0].0 = Some(&cte.query));
+            let own = query.selects().flat_map(|select| &select.from).flat_map(Relation::sources);
+            own.for_each(|source| sources[source.id.0] = Some(source));
         });
-        queries.extend(bound.sources.iter().enumerate().filter_map(|(index, source)| match source.origin {
-            Origin::Cte(id) => Some((SourceId(index), *ctes.get(&id)?)),
-            _ => None,
-        }));
-        Self(queries)
+        for source in &bound.sources {
+            if let Origin::Cte(cte) = source.origin {
+                ctes[cte.0].1 += 1;
+            }
+        }
+        Self { bound, sources, ctes }
+    }
+
+    pub fn source(&self, id: SourceId) -> Option<&'a Source> {
+        self.sources[id.0]
     }
 
     pub fn query(&self, source: SourceId) -> Option<&'a Query> {
-        self.0.get(&source).copied()
+        match (self.bound.source(source).origin, self.source(source).map(|source| &source.kind)) {
+            (Origin::Cte(cte), _) => self.ctes[cte.0].0,
+            (_, Some(SourceKind::Derived { query, lateral: _ })) => Some(query),
+            _ => None,
+        }
+    }
+
+    /// Whether this is one of several uses of a CTE.
+    pub fn is_shared(&self, source: SourceId) -> bool {
+        matches!(self.bound.source(source).origin, Origin::Cte(cte) if self.ctes[cte.0].1 > 1)
     }
 
     /// The expression that makes a column, where one SELECT does.
