@@ -83,13 +83,14 @@ impl<'a> Graph<'a> {
 
     /// Lower for the key that is likelier to be meant.
     pub fn doubt(&self, key: &Key) -> u32 {
-        let target = split(&self.catalog.table(key.to.table).name).last().map(Word::new);
-        let starts_as_target = |name| split(name).next().map(Word::new).zip(target.as_ref()).is_some_and(is_same);
+        let target = split(&self.catalog.table(key.to.table).name).last();
+        let starts_as_target = |name| split(name).next().zip(target).is_some_and(is_same);
         let is_named_after_target = key.from.names(self.catalog).any(starts_as_target);
         u32::from(!is_named_after_target) * NAMED_OTHERWISE + u32::from(key.is_nullable(self.catalog)) * NULLABLE
     }
 }
 
-fn is_same((left, right): (Word, &Word)) -> bool {
-    left.is_same(right)
+fn is_same((left, right): (&str, &str)) -> bool {
+    let initial = |word: &str| word.chars().flat_map(char::to_lowercase).next();
+    initial(left) == initial(right) && Word::new(left).is_same(&Word::new(right))
 }
