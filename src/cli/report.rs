@@ -1,9 +1,8 @@
 //! A command's result that is printed as text or as JSON, and that decides its exit status.
 
-use std::io::{self, BufWriter, Write};
+use std::io::{self, Write};
 
 use serde::Serialize;
-use serde_json::ser::{CompactFormatter, Formatter, Serializer};
 
 use super::Verdict;
 use super::output::{Format, print_json};

@@ -81,13 +81,18 @@ impl SchemaCache {
         wait(load, call).await
     }
 
-    /// An edition that holds every change before `moment`. `None` where reloads are throttled, or fail.
-    pub async fn as_of(self: &Arc<Self>, moment: Instant, call: &Call) -> Option<Arc<Edition>> {
+    /// An edition that differs from `known`. `None` where nothing changed before `moment`, and where reloads are
+    /// throttled or fail.
+    pub async fn newer_than(self: &Arc<Self>, known: &Catalog, moment: Instant, call: &Call) -> Option<Arc<Edition>> {
         loop {
             let load = {
                 let mut state = self.state.lock();
-                if let Some(loaded) = state.loaded.as_ref().filter(|loaded| loaded.as_of >= moment) {
+                let loaded = state.loaded.as_ref()?;
+                if !std::ptr::eq(&*loaded.edition.catalog, known) {
                     return Some(Arc::clone(&loaded.edition));
+                }
+                if loaded.as_of >= moment {
+                    return None;
                 }
                 if state.loading.is_none() {
                     self.reloads.check().ok()?;

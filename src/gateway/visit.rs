@@ -7,15 +7,20 @@ use tokio::sync::SemaphorePermit;
 
 use super::Principal;
 use super::door::Door;
+use super::edition::Edition;
 use crate::analysis::plan::{Outline, Step, cost};
 use crate::analysis::{self, Explanation};
 use crate::audit::Outcome;
+use crate::catalog::Catalog;
 use crate::engine::Call;
 use crate::grant::Grant;
 use crate::guard::{self, ApprovedQuery, Page, Values};
 use crate::limits::{Limits, Permit, Ticket};
 use crate::refusal::{Code, Reason, Refusal};
 use crate::reply::{Caps, Envelope, Reply, RowWriter};
+
+/// How often a call may start over on a newer schema: that of a reload which was under way, and that of its own.
+const LATER_EDITIONS: u8 = 2;
 
 pub struct Visit<'a> {
     principal: &'a Principal,
@@ -25,7 +30,7 @@ pub struct Visit<'a> {
     outcome: &'a mut Outcome,
     arrived: Instant,
     grant: Option<Arc<Grant>>,
-    reloaded: bool,
+    editions_left: u8,
 }
 
 /// The right to use one of the database's connections.
@@ -54,7 +59,16 @@ impl<'a> Visit<'a> {
         call: Call,
         outcome: &'a mut Outcome,
     ) -> Self {
-        Self { principal, door, ticket, call, outcome, arrived: Instant::now(), grant: None, reloaded: false }
+        Self {
+            principal,
+            door,
+            ticket,
+            call,
+            outcome,
+            arrived: Instant::now(),
+            grant: None,
+            editions_left: LATER_EDITIONS,
+        }
     }
 
     /// One page of a query's result, under every limit.
@@ -136,45 +150,48 @@ impl<'a> Visit<'a> {
 
     /// Runs `work` again where it names something unknown, and the schema turns out to have changed.
     pub async fn with_grant<T>(&mut self, work: impl Fn(&Arc<Grant>) -> Result<T, Refusal>) -> Result<T, Refusal> {
-        let refusal = match work(&self.grant().await?) {
-            Ok(done) => return Ok(done),
-            Err(refusal) => refusal,
-        };
-        if self.schema_changed(&refusal).await? { work(&self.grant().await?) } else { Err(refusal) }
+        loop {
+            match work(&self.grant().await?) {
+                Err(refusal) if self.schema_changed(&refusal).await? => {}
+                result => return result,
+            }
+        }
     }
 
     pub async fn grant(&mut self) -> Result<Arc<Grant>, Refusal> {
         if let Some(grant) = &self.grant {
             return Ok(Arc::clone(grant));
         }
-        let door = self.door()?;
-        let edition = door.database.schema.current(&self.call).await?;
-        let grant = match edition.grant(&door.grantee).await {
-            Ok(grant) => grant,
-            // A rule may name what is newer than the catalog.
-            Err(closed) => {
-                let reloaded = door.database.schema.as_of(self.arrived, &self.call).await.ok_or(closed)?;
-                reloaded.grant(&door.grantee).await?
-            }
-        };
-        Ok(Arc::clone(self.grant.insert(grant)))
+        let edition = self.door()?.database.schema.current(&self.call).await?;
+        self.grant_in(edition).await
     }
 
-    /// Reloads the schema, once in a call, if `refusal` may come of an old one. A denied name does so too, or the
-    /// time taken would tell it from a missing one.
+    async fn grant_in(&mut self, mut edition: Arc<Edition>) -> Result<Arc<Grant>, Refusal> {
+        loop {
+            match edition.grant(&self.door()?.grantee).await {
+                Ok(grant) => return Ok(Arc::clone(self.grant.insert(grant))),
+                // A rule may name what is newer than the catalog.
+                Err(closed) => edition = self.edition_after(&edition.catalog).await.ok_or(closed)?,
+            }
+        }
+    }
+
+    /// Reloads the schema if `refusal` may come of an old one. A denied name does so too, or the time taken would tell
+    /// it from a missing one.
     pub(super) async fn schema_changed(&mut self, refusal: &Refusal) -> Result<bool, Refusal> {
         let names_the_unknown = matches!(refusal.code, Code::UnknownTable | Code::UnknownColumn)
             || (refusal.code == Code::DatabaseError && matches!(refusal.reason.as_deref(), Some(Reason::Missing(_))));
-        if !names_the_unknown || std::mem::replace(&mut self.reloaded, true) {
+        if !names_the_unknown {
             return Ok(false);
         }
-        let (door, before) = (self.door()?, self.grant().await?);
-        let edition = door.database.schema.as_of(self.arrived, &self.call).await;
-        let Some(edition) = edition.filter(|edition| !Arc::ptr_eq(&edition.catalog, before.catalog())) else {
-            return Ok(false);
-        };
-        self.grant = Some(edition.grant(&door.grantee).await?);
-        Ok(true)
+        let before = self.grant().await?;
+        let Some(edition) = self.edition_after(before.catalog()).await else { return Ok(false) };
+        self.grant_in(edition).await.map(|_| true)
+    }
+
+    async fn edition_after(&mut self, known: &Catalog) -> Option<Arc<Edition>> {
+        self.editions_left = self.editions_left.checked_sub(1)?;
+        self.door?.database.schema.newer_than(known, self.arrived, &self.call).await
     }
 
     fn door(&self) -> Result<&'a Door, Refusal> {

@@ -9,13 +9,12 @@ use std::path::PathBuf;
 use anyhow::ensure;
 use clap::{Args, Subcommand};
 use fuzz::Fuzz;
-use reports::Scripts;
-use serde_json::ser::{CompactFormatter, PrettyFormatter};
+use reports::{Scripts, print_snapshot};
 
 use super::Verdict;
 use super::caller::Caller;
 use super::output::Format;
-use super::report::{Report, print_json};
+use super::report::Report;
 use super::schemas::{Schemas, unreachable_database};
 use super::source::Source;
 use crate::policy::Policy;
@@ -95,13 +94,7 @@ impl PolicyCommand {
                 subject.report(policy, |policy, catalogs| Ok(lint::lint(policy, catalogs, &attributes)))
             }
             Self::Snapshot(subject) => subject.with_catalogs(subject.source.load()?, |_, catalogs| {
-                let snapshot = Snapshot::of(catalogs);
-                match subject.format {
-                    // JSON too, with a line for each fact, which suits version control.
-                    Format::Text => print_json(&snapshot, PrettyFormatter::new())?,
-                    Format::Json => print_json(&snapshot, CompactFormatter)?,
-                }
-                Ok(Verdict::Yes)
+                print_snapshot(&Snapshot::of(catalogs), subject.format)
             }),
             Self::Fuzz(fuzz) => fuzz.run(),
             Self::Diff(diff) => diff.run(),

@@ -1,10 +1,15 @@
 //! What the `policy` commands print. Lines start with `FILE:LINE:` where they can, as editors and CI expect.
 
+use std::io::{self, BufWriter, Write};
+
 use serde::Serialize;
 
+use crate::cli::Verdict;
+use crate::cli::output::{Format, print_json};
 use crate::cli::report::{Report, counted, printable_lines};
 use crate::policy::Mistake;
 use crate::policy::authoring::grants::Script;
+use crate::policy::authoring::snapshot::Snapshot;
 use crate::policy::authoring::{cases, diff, lint};
 use crate::refusal::excerpt;
 
@@ -73,6 +78,20 @@ impl Report for diff::Report {
     fn is_good(&self) -> bool {
         self.gains.is_empty()
     }
+}
+
+/// Its text is JSON too, with a line for each fact, which suits version control. A large schema has a million lines, so
+/// they are written as they are made.
+pub fn print_snapshot(snapshot: &Snapshot, format: Format) -> anyhow::Result<Verdict> {
+    match format {
+        Format::Text => {
+            let mut out = BufWriter::new(io::stdout().lock());
+            serde_json::to_writer_pretty(&mut out, snapshot).map_err(io::Error::from)?;
+            writeln!(out).and_then(|()| out.flush())?;
+        }
+        Format::Json => print_json(&serde_json::to_string(snapshot)?)?,
+    }
+    Ok(Verdict::Yes)
 }
 
 #[derive(Debug, Serialize)]
