@@ -10,7 +10,6 @@ mod views;
 mod writing;
 
 use std::fs;
-use std::path::PathBuf;
 
 use serde_json::Value;
 use sqlward::audit::{Log, Outcome, Request, Settings};
@@ -34,20 +33,12 @@ fn record_many(settings: &Settings, calls: usize) {
     (0..calls).for_each(|number| record(&log, &format!("SELECT {number}")).unwrap());
 }
 
-fn files(deployment: &Deployment) -> Vec<PathBuf> {
-    let mut paths: Vec<_> =
-        fs::read_dir(deployment.path("audit")).unwrap().map(|entry| entry.unwrap().path()).collect();
-    paths.retain(|path| path.is_file());
-    paths.sort();
-    paths
-}
-
 fn json_lines(text: &str) -> Vec<Value> {
     text.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
 }
 
 fn records(deployment: &Deployment) -> Vec<Value> {
-    files(deployment).iter().flat_map(|path| json_lines(&fs::read_to_string(path).unwrap())).collect()
+    deployment.audit_files().iter().flat_map(|path| json_lines(&fs::read_to_string(path).unwrap())).collect()
 }
 
 /// Runs `sqlward audit COMMAND audit FLAGS`, on the folder `audit`.

@@ -5,8 +5,8 @@ use std::process::Command;
 
 use serde_json::{Value, json};
 
+use super::audit;
 use super::history::{History, week};
-use super::{audit, files};
 use crate::support::{Deployment, variable};
 
 const MARKUP: &str = "</script><!--<img src=x onerror=document.title=1>\"'\u{1b}";
@@ -53,7 +53,7 @@ fn the_page_states_the_chain_also_of_an_empty_or_broken_log() {
     assert!(report(&History::starting("2026-03-01T00:00:00Z").deploy()).contains("No calls"));
     let deployment = History::starting("2026-03-01T00:00:00Z").read("ann", "a", &["users.id"], 1).deploy();
     assert!(report(&deployment).contains("Chain intact"));
-    let path = files(&deployment).remove(0);
+    let path = deployment.audit_files().remove(0);
     fs::write(&path, fs::read_to_string(&path).unwrap().replace("ann", "bob")).unwrap();
     assert!(report(&deployment).contains("Chain broken"));
     audit(&deployment, "report", &["--out", path.to_str().unwrap()]).expect_status(2);

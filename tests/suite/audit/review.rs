@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use sqlward::audit::{Log, Settings};
 
 use super::history::{History, week};
-use super::{audit, files, json_lines, logged, record, settings};
+use super::{audit, json_lines, logged, record, settings};
 use crate::support::{Deployment, eventually};
 
 fn three_days() -> History {
@@ -90,7 +90,7 @@ fn a_call_that_very_many_overtake_keeps_its_outcome() {
 #[test]
 fn a_damaged_line_is_named_and_the_rest_is_read() {
     let deployment = three_days().deploy();
-    let path = files(&deployment).remove(0);
+    let path = deployment.audit_files().remove(0);
     fs::write(&path, fs::read_to_string(&path).unwrap().replacen("\"sql\":\"cards\"", "\"sql\":", 1)).unwrap();
     assert!(audit(&deployment, "log", &[]).expect_status(0).stderr.contains("01.jsonl:3: this line is not a record"));
     assert_eq!(logged(&deployment, "principal", &[]), json!(["ann", "?", "bob", "ann", "ann"]));

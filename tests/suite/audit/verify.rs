@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use serde_json::json;
 use sqlward::audit::{Log, Settings};
 
-use super::{audit, files, logged, record, record_many, settings};
+use super::{audit, logged, record, record_many, settings};
 use crate::support::Deployment;
 
 const FIXTURE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/audit-v1");
@@ -23,7 +23,7 @@ fn in_small_files(deployment: &Deployment) -> Settings {
 fn each_kind_of_tampering_is_named_with_its_line() {
     let deployment = Deployment::empty();
     record_many(&settings(&deployment), 3);
-    let path = files(&deployment).remove(0);
+    let path = deployment.audit_files().remove(0);
     let text = fs::read_to_string(&path).unwrap();
     let lines: Vec<_> = text.split_inclusive('\n').collect();
     let arranged = |order: &[usize]| order.iter().map(|&place| lines[place]).collect::<String>();
@@ -49,7 +49,7 @@ fn each_kind_of_tampering_is_named_with_its_line() {
 fn a_log_copied_with_other_line_ends_verifies() {
     let deployment = Deployment::empty();
     record_many(&settings(&deployment), 2);
-    let (before, path) = (head(&deployment), files(&deployment).remove(0));
+    let (before, path) = (head(&deployment), deployment.audit_files().remove(0));
     fs::write(&path, format!("\u{feff}{}", fs::read_to_string(&path).unwrap().replace('\n', "\r\n"))).unwrap();
     assert_eq!(head(&deployment), before);
     assert_eq!(logged(&deployment, "sql", &[]), json!(["SELECT 0", "SELECT 1"]));
@@ -59,7 +59,7 @@ fn a_log_copied_with_other_line_ends_verifies() {
 fn an_earlier_head_shows_a_cut_tail() {
     let deployment = Deployment::empty();
     record_many(&settings(&deployment), 1);
-    let path = files(&deployment).remove(0);
+    let path = deployment.audit_files().remove(0);
     let (early_text, early) = (fs::read(&path).unwrap(), head(&deployment));
     record_many(&settings(&deployment), 1);
     let late = head(&deployment);
@@ -88,7 +88,7 @@ fn a_keyed_log_cannot_be_rebuilt_without_its_key() {
 fn removing_any_file_by_hand_shows() {
     let deployment = Deployment::empty();
     record_many(&in_small_files(&deployment), 12);
-    let paths = files(&deployment);
+    let paths = deployment.audit_files();
     assert!(paths.len() >= 3);
     for path in &paths {
         fs::rename(path, deployment.path("aside")).unwrap();
@@ -103,7 +103,7 @@ fn removing_any_file_by_hand_shows() {
 fn a_pruned_log_verifies_but_hides_no_later_removal() {
     let deployment = Deployment::empty();
     record_many(&in_small_files(&deployment), 12);
-    let (old_files, cut_off) = (files(&deployment), Timestamp::now().to_string());
+    let (old_files, cut_off) = (deployment.audit_files(), Timestamp::now().to_string());
     let first = fs::read(&old_files[0]).unwrap();
     let log = Log::open(&in_small_files(&deployment)).unwrap();
     (0..12).for_each(|_| record(&log, "SELECT 'recent'").unwrap());
@@ -117,11 +117,11 @@ fn a_pruned_log_verifies_but_hides_no_later_removal() {
     fs::write(&old_files[0], first).unwrap();
     audit(&deployment, "verify", &[]).expect_status(1);
     fs::remove_file(&old_files[0]).unwrap();
-    fs::remove_file(&files(&deployment)[0]).unwrap();
+    fs::remove_file(&deployment.audit_files()[0]).unwrap();
     audit(&deployment, "verify", &[]).expect_status(1);
-    let kept = files(&deployment);
+    let kept = deployment.audit_files();
     audit(&deployment, "prune", &["--before", "2100-01-01"]).expect_status(1);
-    assert_eq!(files(&deployment), kept);
+    assert_eq!(deployment.audit_files(), kept);
     audit(&deployment, "prune", &["--before", "2100-01-01", "--force"]).expect_status(0);
     assert!(audit(&deployment, "verify", &[]).expect_status(0).stdout.contains("did not verify"));
 }

@@ -8,7 +8,7 @@ use serde_json::json;
 use sqlward::audit::{Log, Outcome, Request, Settings, SyncMode};
 use sqlward::refusal::Code;
 
-use super::{audit, files, logged, record, record_many, records, settings};
+use super::{audit, logged, record, record_many, records, settings};
 use crate::support::{Deployment, Dialect, shop};
 
 #[test]
@@ -44,7 +44,7 @@ fn writers_that_roll_over_at_different_sizes_keep_one_chain() {
         }
     });
     audit(&deployment, "verify", &[]).expect_status(0);
-    assert!(files(&deployment).len() > 25);
+    assert!(deployment.audit_files().len() > 25);
     assert_eq!(logged(&deployment, "code", &[]), json!(vec![(); 100]));
 }
 
@@ -74,10 +74,10 @@ fn a_write_cut_at_any_byte_loses_no_other_record() {
     let deployment = Deployment::empty();
     let settings = Settings { max_file_bytes: 1, ..settings(&deployment) };
     record_many(&settings, 1);
-    let paths = files(&deployment);
+    let paths = deployment.audit_files();
     let contents: Vec<_> = paths.iter().map(|path| fs::read(path).unwrap()).collect();
     for kept in [1, 40, contents[1].len() - 3, contents[1].len() - 1] {
-        files(&deployment).iter().for_each(|path| fs::remove_file(path).unwrap());
+        deployment.audit_files().iter().for_each(|path| fs::remove_file(path).unwrap());
         fs::write(&paths[0], &contents[0]).unwrap();
         fs::write(&paths[1], &contents[1][..kept]).unwrap();
         let is_whole = kept == contents[1].len() - 1;
@@ -96,7 +96,7 @@ fn a_write_cut_at_any_byte_loses_no_other_record() {
 fn a_damaged_last_line_stops_no_call_and_stays_in_evidence() {
     let deployment = Deployment::empty();
     record_many(&settings(&deployment), 1);
-    OpenOptions::new().append(true).open(&files(&deployment)[0]).unwrap().write_all(b"\xff\0 junk\n").unwrap();
+    OpenOptions::new().append(true).open(&deployment.audit_files()[0]).unwrap().write_all(b"\xff\0 junk\n").unwrap();
     record_many(&settings(&deployment), 1);
     assert!(audit(&deployment, "verify", &[]).expect_status(1).stdout.contains(":3: this line is not a record"));
     assert_eq!(logged(&deployment, "seq", &[]), json!([1, 3]));
@@ -107,7 +107,7 @@ fn calls_fail_while_the_log_is_removed_moved_or_cut() {
     let deployment = Deployment::empty();
     let log = Log::open(&settings(&deployment)).unwrap();
     record(&log, "SELECT 1").unwrap();
-    let (path, folder) = (files(&deployment).remove(0), deployment.path("audit"));
+    let (path, folder) = (deployment.audit_files().remove(0), deployment.path("audit"));
     let whole = fs::read_to_string(&path).unwrap();
     let fails = || (0..2).for_each(|_| assert_eq!(record(&log, "SELECT 2").unwrap_err().code, Code::AuditFailed));
 
@@ -161,7 +161,7 @@ fn text_that_was_refused_unread_takes_little_room() {
     for request in [Request { sql: Some(&huge), ..flood }, Request { sql: Some(&allowed), over_limit: true, ..flood }] {
         log.outcome(log.request(&request).unwrap(), &Outcome::default()).unwrap();
     }
-    assert!(fs::metadata(&files(&deployment)[0]).unwrap().len() < 8 << 10);
+    assert!(fs::metadata(&deployment.audit_files()[0]).unwrap().len() < 8 << 10);
     assert_eq!(records(&deployment)[0]["sql_cut"]["bytes"], 2 << 20);
 
     record(&log, &allowed).unwrap();
@@ -174,7 +174,7 @@ fn records_can_also_go_to_standard_error() {
     let deployment = Deployment::on(&database, "allow = ['*']");
     deployment.write("sqlward.toml", deployment.read("sqlward.toml").replace("[audit]", "[audit]\nstderr = true"));
     let output = deployment.run(&["query", "SELECT 1"]).expect_status(0);
-    assert_eq!(output.stderr, fs::read_to_string(&files(&deployment)[0]).unwrap());
+    assert_eq!(output.stderr, fs::read_to_string(&deployment.audit_files()[0]).unwrap());
 }
 
 #[cfg(unix)]
@@ -185,7 +185,7 @@ fn the_log_and_its_report_are_private() {
     let deployment = Deployment::empty();
     record_many(&settings(&deployment), 1);
     audit(&deployment, "report", &["--out", "report.html"]).expect_status(0);
-    let paths = [deployment.path("audit"), files(&deployment).remove(0), deployment.path("report.html")];
+    let paths = [deployment.path("audit"), deployment.audit_files().remove(0), deployment.path("report.html")];
     assert_eq!(paths.map(|path| fs::metadata(path).unwrap().permissions().mode() & 0o777), [0o700, 0o600, 0o600]);
 }
 

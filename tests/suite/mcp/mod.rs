@@ -18,11 +18,7 @@ const ENDLESS: &str = "SELECT sum(a.id * b.id % (c.id + d.id + e.id + f.id + g.i
 
 /// The audit records of one kind, oldest first.
 fn records(deployment: &Deployment, event: &str) -> Vec<Value> {
-    let mut files: Vec<_> =
-        std::fs::read_dir(deployment.path("audit")).unwrap().map(|file| file.unwrap().path()).collect();
-    files.retain(|file| file.extension().is_some_and(|extension| extension == "jsonl"));
-    files.sort();
-    let text: String = files.iter().map(|file| std::fs::read_to_string(file).unwrap()).collect();
+    let text: String = deployment.audit_files().iter().map(|file| std::fs::read_to_string(file).unwrap()).collect();
     text.lines()
         .filter_map(|line| serde_json::from_str(line).ok())
         .filter(|record: &Value| record["event"] == event)

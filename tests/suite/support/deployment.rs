@@ -76,6 +76,15 @@ impl Deployment {
         std::fs::read_to_string(self.path(name)).unwrap()
     }
 
+    /// The files of the log in the folder `audit`, oldest first.
+    pub fn audit_files(&self) -> Vec<PathBuf> {
+        let entries = std::fs::read_dir(self.path("audit")).unwrap();
+        let mut files: Vec<_> = entries.map(|entry| entry.unwrap().path()).collect();
+        files.retain(|file| file.extension().is_some_and(|extension| extension == "jsonl"));
+        files.sort();
+        files
+    }
+
     pub fn command(&self, arguments: &[&str]) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_sqlward"));
         command.args(arguments).current_dir(self.folder()).env_clear();
