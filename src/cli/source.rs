@@ -80,7 +80,7 @@ impl Source {
         let Some(url) = self.named_url() else { return Ok(None) };
         ensure!(!url.ends_with(".toml") || url.contains("://"), "a policy file is no database: name it with --policy");
         if !self.has_flag() && Path::new(DEFAULT_POLICY).exists() {
-            tracing::warn!("./{DEFAULT_POLICY} is not in force, only {URL_VARIABLE}: pass --policy {DEFAULT_POLICY}");
+            tracing::warn!("./{DEFAULT_POLICY} is not in force, and {URL_VARIABLE} is read without it: pass --policy");
         }
         if lacks_database(&url) {
             tracing::warn!("{NO_DATABASE}");

@@ -14,7 +14,7 @@ const LONGEST_INPUT: u64 = 16 << 20;
 #[derive(Debug, Args)]
 pub struct Statement {
     /// The query, or - to read it from standard input
-    #[arg(allow_hyphen_values = true)]
+    #[arg(allow_hyphen_values = true, value_parser = not_an_option)]
     sql: String,
     #[command(flatten)]
     pub source: Source,
@@ -30,4 +30,10 @@ impl Statement {
         let sql = io::read_to_string(io::stdin().take(LONGEST_INPUT)).context("cannot read SQL from standard input")?;
         Ok(sql.trim_start_matches('\u{feff}').to_owned())
     }
+}
+
+/// SQL may begin with a `--` comment, so clap would take a mistyped option for the query.
+fn not_an_option(text: &str) -> Result<String, &'static str> {
+    let is_option = text.len() > 1 && text.starts_with('-') && !text.contains(char::is_whitespace);
+    if is_option { Err("there is no such option") } else { Ok(text.to_owned()) }
 }

@@ -88,7 +88,7 @@ fn the_source_is_a_flag_then_the_variable_then_the_folders_policy_but_never_that
 }
 
 #[test]
-fn slips_in_the_source_and_the_address_are_named() {
+fn slips_on_the_command_line_are_named() {
     let shop = shop(Dialect::Sqlite);
     let deployment = Deployment::on(&shop, EVERYTHING);
     for (command, said) in [
@@ -98,6 +98,7 @@ fn slips_in_the_source_and_the_address_are_named() {
         (&["serve", "--demo", "--http", ":8080"], "HOST:PORT"),
         (&["serve", "--demo", "--http", "http://localhost:8080"], "HOST:PORT"),
         (&["serve", "--demo", "--http", "localhost"], "HOST:PORT"),
+        (&["query", "--verbose"], "no such option"),
         (&["token", "desk", "--policy", "absent.toml"], "absent.toml"),
     ] {
         let output = deployment.run(command).expect_status(2);
