@@ -12,11 +12,12 @@ use governor::{Quota, RateLimiter};
 use sha2::{Digest, Sha256};
 
 const FORMAT: u64 = 1;
+const ADVANCES_IN_A_BUDGET: u32 = 1000;
 /// A clock that is back by less than this is waited for, so that two clocks that disagree refill nothing.
 const CLOCK_SKEW: Duration = Duration::from_secs(5);
 
 /// A change to a principal's budgets, which a store makes in one atomic step.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Change {
     pub requests_per_minute: u32,
     pub rows_per_hour: u32,
@@ -24,6 +25,33 @@ pub struct Change {
     /// As many of these as are left are taken, unless the request is refused.
     pub reserve_rows: u32,
     pub return_rows: u32,
+    pub return_requests: u32,
+    /// In place of a request and rows, takes all of [`Self::advance`], if both budgets are more than half full.
+    pub take_advance: bool,
+}
+
+impl Change {
+    /// The change that does nothing under these limits.
+    pub const fn under((requests_per_minute, rows_per_hour): (u32, u32)) -> Self {
+        Self {
+            requests_per_minute,
+            rows_per_hour,
+            count_request: false,
+            reserve_rows: 0,
+            return_rows: 0,
+            return_requests: 0,
+            take_advance: false,
+        }
+    }
+
+    pub fn limits(self) -> (u32, u32) {
+        (self.requests_per_minute, self.rows_per_hour)
+    }
+
+    /// The requests and rows of an [advance](super::advance).
+    pub fn advance(self) -> (u32, u32) {
+        (self.requests_per_minute / ADVANCES_IN_A_BUDGET, self.rows_per_hour / ADVANCES_IN_A_BUDGET)
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -67,14 +95,18 @@ impl Ledger {
         let elapsed = self.advance(nanoseconds(now));
         self.requests.refill(elapsed, requests);
         self.rows.refill(elapsed, rows);
+        self.requests.give_back(change.return_requests);
         self.rows.give_back(change.return_rows);
 
-        if change.count_request
-            && let Err(wait) = self.requests.take(1, requests)
-        {
+        let (wanted_requests, wanted_rows) = match change.take_advance {
+            false => (change.count_request.into(), change.reserve_rows),
+            true if self.requests.is_ample(requests) && self.rows.is_ample(rows) => change.advance(),
+            true => return Verdict::NoRequests { wait: Duration::ZERO },
+        };
+        if let Err(wait) = self.requests.take(wanted_requests, requests) {
             return Verdict::NoRequests { wait };
         }
-        match self.rows.take(change.reserve_rows, rows) {
+        match self.rows.take(wanted_rows, rows) {
             Ok(rows) => Verdict::Granted { rows },
             Err(wait) => Verdict::NoRows { wait },
         }
@@ -120,6 +152,10 @@ impl Bucket {
         let rescaled = (debt * u128::from(interval)).div_ceil(self.interval.max(1).into());
         let debt = rescaled.min(quota.burst_size_replenished_in().as_nanos()) as u64;
         *self = Self { debt: debt.into(), interval };
+    }
+
+    fn is_ample(&self, quota: Quota) -> bool {
+        self.debt.get() < nanoseconds(quota.burst_size_replenished_in()) / 2
     }
 
     fn give_back(&self, units: u32) {
@@ -179,8 +215,7 @@ mod tests {
     use super::*;
 
     const START: Duration = Duration::from_secs(1_800_000_000);
-    const NOTHING: Change =
-        Change { requests_per_minute: 5, rows_per_hour: 360, count_request: false, reserve_rows: 0, return_rows: 0 };
+    const NOTHING: Change = Change::under((5, 360));
     const REQUEST: Change = Change { count_request: true, ..NOTHING };
 
     fn seconds(count: u64) -> Duration {
@@ -216,6 +251,19 @@ mod tests {
         assert_eq!(ledger.apply(rows(200), START + seconds(35)), Verdict::Granted { rows: 3 });
         let verdict = ledger.apply(Change { return_rows: u32::MAX, ..rows(1000) }, START + seconds(90_000));
         assert_eq!(verdict, Verdict::Granted { rows: 360 });
+    }
+
+    #[test]
+    fn an_advance_comes_whole_from_ample_budgets_and_goes_back() {
+        let (mut ledger, nothing) = (Ledger::default(), Change::under((6_000, 360_000)));
+        let advance = Change { take_advance: true, ..nothing };
+        for _ in 0..500 {
+            assert_eq!(ledger.apply(advance, START), Verdict::Granted { rows: 360 });
+        }
+        let half = ledger.clone();
+        assert!(matches!(ledger.apply(advance, START), Verdict::NoRequests { .. }) && ledger == half);
+        ledger.apply(Change { return_requests: 3_000, return_rows: 180_000, ..nothing }, START);
+        assert_eq!((ledger.requests.debt.get(), ledger.rows.debt.get()), (0, 0));
     }
 
     #[test]

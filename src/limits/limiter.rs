@@ -8,8 +8,10 @@ use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use tokio::sync::{Notify, OwnedSemaphorePermit, Semaphore};
+use tokio_util::task::TaskTracker;
 
 use super::Limits;
+use super::advance::Advance;
 use super::ledger::{Change, Verdict};
 use super::shared::{SharedStore, SharedUrl};
 use super::store::{Entry, Store};
@@ -23,11 +25,13 @@ const REMEMBERED_PRINCIPALS: usize = 128;
 pub struct Limiter {
     store: Store,
     accounts: Mutex<HashMap<String, Arc<Account>>>,
+    advances: TaskTracker,
 }
 
 #[derive(Debug)]
 struct Account {
     entry: Entry,
+    advance: Advance,
     /// With the `max_concurrent` that it was made for.
     turns: Mutex<(usize, Arc<Semaphore>)>,
     /// Calls in this process that hold rows, and may yet give some back.
@@ -58,12 +62,16 @@ pub struct Permit {
 impl Limiter {
     /// Shares budgets with every process on this audit folder. Touches no file until the first call.
     pub fn in_folder(audit_folder: &Path) -> Self {
-        Self { store: Store::Folder(audit_folder.join("budgets")), accounts: Mutex::default() }
+        Self::on(Store::Folder(audit_folder.join("budgets")))
     }
 
     /// Shares budgets with every process on this Redis or Valkey. Opens no connection until the first call.
     pub fn shared(url: SharedUrl) -> Self {
-        Self { store: Store::Shared(SharedStore::new(url)), accounts: Mutex::default() }
+        Self::on(Store::Shared(SharedStore::new(url)))
+    }
+
+    fn on(store: Store) -> Self {
+        Self { store, accounts: Mutex::default(), advances: TaskTracker::new() }
     }
 
     pub async fn is_up(&self) -> bool {
@@ -73,8 +81,10 @@ impl Limiter {
         }
     }
 
-    /// Waits until the rows that were set aside and not spent are back in the store. Call it before the process ends.
+    /// Waits until what was set aside and not spent is back in the store. Call it before the process ends.
     pub async fn settle(&self) {
+        self.advances.close();
+        self.advances.wait().await;
         if let Store::Shared(store) = &self.store {
             store.settle().await;
         }
@@ -88,13 +98,18 @@ impl Limiter {
         let account = self.account(principal, limits);
         let turns = account.turns(limits.max_concurrent);
         let &Limits { requests_per_minute, rows_per_hour, .. } = limits;
-        let unchanged =
-            Change { requests_per_minute, rows_per_hour, count_request: false, reserve_rows: 0, return_rows: 0 };
+        let unchanged = Change::under((requests_per_minute, rows_per_hour));
         let mut ticket = Ticket { account, turns, unchanged, ready: None };
 
         let turn = (expected_rows > 0).then(|| Arc::clone(&ticket.turns).try_acquire_owned().ok()).flatten();
         let reserve_rows = if turn.is_some() { saturate(expected_rows) } else { 0 };
-        match ticket.account.entry.apply(Change { count_request: true, reserve_rows, ..unchanged }).await? {
+        let change = Change { count_request: true, reserve_rows, ..unchanged };
+        let verdict = ticket.account.apply(change).await?;
+        if ticket.account.advance.is_due(change) {
+            let account = Arc::clone(&ticket.account);
+            self.advances.spawn(async move { account.advance.hold(&account.entry, unchanged).await });
+        }
+        match verdict {
             Verdict::NoRequests { wait } => {
                 let refusal =
                     rate_limited(format!("the limit of {requests_per_minute} calls a minute is used up"), wait);
@@ -116,6 +131,7 @@ impl Limiter {
         }
         let account = Arc::new(Account {
             entry: self.store.entry(principal),
+            advance: Advance::default(),
             turns: Mutex::new(turns_for(limits.max_concurrent)),
             holders: AtomicUsize::new(0),
             released: Notify::new(),
@@ -126,6 +142,14 @@ impl Limiter {
 }
 
 impl Account {
+    async fn apply(&self, change: Change) -> Result<Verdict, Refusal> {
+        if self.advance.covers(change) {
+            return Ok(Verdict::Granted { rows: change.reserve_rows });
+        }
+        // Boxed, so that the future of every call does not carry room for a connection to the store.
+        Box::pin(self.entry.apply(change)).await
+    }
+
     fn turns(&self, max_concurrent: usize) -> Arc<Semaphore> {
         let mut turns = self.turns.lock();
         if turns.0 != max_concurrent {
@@ -156,7 +180,7 @@ impl Ticket {
             let released = self.account.released.notified();
             let others_hold_rows = || self.account.holders.load(Ordering::SeqCst) > 0;
             let held_before = others_hold_rows();
-            match self.account.entry.apply(Change { reserve_rows: saturate(wanted), ..self.unchanged }).await? {
+            match self.account.apply(Change { reserve_rows: saturate(wanted), ..self.unchanged }).await? {
                 Verdict::Granted { rows } => return Ok(self.hold(turn, wanted, rows)),
                 // Rows that are only set aside are no reason to refuse.
                 _ if held_before || others_hold_rows() => released.await,
@@ -195,8 +219,9 @@ impl Permit {
 
 impl Drop for Permit {
     fn drop(&mut self) {
-        if self.rows > self.spent {
-            self.account.entry.apply_unawaited(Change { return_rows: self.rows - self.spent, ..self.unchanged });
+        let unspent = Change { return_rows: self.rows.saturating_sub(self.spent), ..self.unchanged };
+        if unspent.return_rows > 0 && !self.account.advance.covers(unspent) {
+            self.account.entry.apply_unawaited(unspent);
         }
         if self.rows > 0 {
             self.account.holders.fetch_sub(1, Ordering::SeqCst);

@@ -1,5 +1,6 @@
 //! How much a principal may ask for, and how often.
 
+mod advance;
 mod ledger;
 mod limiter;
 mod shared;

@@ -158,8 +158,9 @@ impl SharedLedger {
     /// A write that fails is never repeated: it may have been made, and rows must not come back twice.
     async fn swap(&self, change: Change) -> RedisResult<Verdict> {
         let _turn = self.turn.lock().await;
-        let change = Change { return_rows: self.returned.swap(0, Ordering::SeqCst), ..change };
-        if !change.count_request && change.reserve_rows == 0 && change.return_rows == 0 {
+        let return_rows = self.returned.swap(0, Ordering::SeqCst).saturating_add(change.return_rows);
+        let change = Change { return_rows, ..change };
+        if change == Change::under(change.limits()) {
             return Ok(Verdict::Granted { rows: 0 });
         }
         loop {

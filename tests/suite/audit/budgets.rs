@@ -46,6 +46,22 @@ async fn concurrent_processes_never_overshoot_the_rows() {
 }
 
 #[tokio::test]
+async fn quick_calls_under_ample_budgets_are_all_charged_and_no_more() {
+    let folder = tempfile::tempdir().unwrap();
+    // One row comes back in 3.6 s.
+    let limits = Limits { requests_per_minute: 1_000_000, rows_per_hour: 1_000, ..Limits::default() };
+    let limiter = Limiter::in_folder(folder.path());
+    let started = Instant::now();
+    for call in 0..50 {
+        admit(&limiter, "ann", &limits, 1).await.unwrap().spend(u64::from(call % 5 == 4));
+        tokio::task::yield_now().await;
+    }
+    limiter.settle().await;
+    let left = admit(&Limiter::in_folder(folder.path()), "ann", &limits, 1_000).await.unwrap().rows();
+    assert!((990..=990 + started.elapsed().as_secs() / 3).contains(&left), "{left}");
+}
+
+#[tokio::test]
 async fn rows_that_are_only_set_aside_make_a_call_wait_and_not_fail() {
     let (folder, limits) = (tempfile::tempdir().unwrap(), Limits { rows_per_hour: 50, ..Limits::default() });
     let limiter = Limiter::in_folder(folder.path());
