@@ -41,7 +41,7 @@ async fn main() -> Result<()> {
     println!("Budgets: {:.1} µs a call", time_budgets(folder.path()).await?.as_secs_f64() * 1e6);
     for calls in [calls / 10, calls] {
         let log = folder.path().join(calls.to_string());
-        let each = write_log(&log, calls, &policy, &grant)?.as_secs_f64() * 1e6;
+        let each = write_log(&log, calls, &policy, &grant).await?.as_secs_f64() * 1e6;
         println!(
             "\n{calls} calls, {} MB. Both records: {each:.1} µs a call",
             sqlward::audit::size_of(&log)? / 1_000_000
@@ -71,7 +71,7 @@ async fn time_budgets(folder: &Path) -> Result<Duration> {
 }
 
 /// Returns the time that one call took.
-fn write_log(folder: &Path, calls: u32, policy: &Policy, grant: &Grant) -> Result<Duration> {
+async fn write_log(folder: &Path, calls: u32, policy: &Policy, grant: &Grant) -> Result<Duration> {
     let mut mix = Vec::new();
     for (start, share) in QUERIES {
         let verdict = guard::approve(&format!("{start}1"), grant, Page { offset: 0, rows: 200 });
@@ -81,7 +81,7 @@ fn write_log(folder: &Path, calls: u32, policy: &Policy, grant: &Grant) -> Resul
     let (log, mut random, started) = (Log::open(&Settings::new(folder))?, fastrand::Rng::with_seed(1), own_time()?);
     for number in 0..calls {
         let (start, verdict) = &mix[random.usize(..mix.len())];
-        let pending = log.request(&Request {
+        let request = Request {
             principal: &principals[random.usize(..principals.len())],
             role: "analyst",
             client: Some("benchmark"),
@@ -90,14 +90,15 @@ fn write_log(folder: &Path, calls: u32, policy: &Policy, grant: &Grant) -> Resul
             sql: Some(&format!("{start}{number}")),
             policy: policy.hash(),
             ..Request::default()
-        })?;
+        };
+        let pending = log.request(&request).await?;
         let mut outcome = Outcome::default();
         outcome.rows = random.u64(..20);
         match verdict {
             Ok(query) => outcome.sends(query, grant),
             Err(refusal) => outcome.refused(refusal),
         }
-        log.outcome(pending, &outcome)?;
+        log.outcome(pending, &outcome).await?;
     }
     Ok((own_time()? - started) / calls)
 }

@@ -131,13 +131,13 @@ impl Sealer {
         }
     }
 
-    /// Ends `line`, which holds a record but for its closing brace.
-    pub fn seal(&self, previous: &Hash, line: &mut Vec<u8>) -> Hash {
+    /// Ends the record that begins at `start` and lacks only its closing brace.
+    pub fn seal(&self, previous: &Hash, lines: &mut Vec<u8>, start: usize) -> Hash {
         if let Some(id) = self.key_id() {
-            push_all(line, &[br#","key":""#, id.as_bytes(), b"\""]);
+            push_all(lines, &[br#","key":""#, id.as_bytes(), b"\""]);
         }
-        let hash = self.hash(previous, line);
-        push_all(line, &[HASH_FIELD, &hash.0, RECORD_END, b"\n"]);
+        let hash = self.hash(previous, &lines[start..]);
+        push_all(lines, &[HASH_FIELD, &hash.0, RECORD_END, b"\n"]);
         hash
     }
 }

@@ -44,7 +44,7 @@ pub fn prune(settings: &Settings, before: Timestamp, force: bool, observer: &dyn
         let fields = serde_json::json!({
             "through": last.last_seq, "before": before, "files": old.len(), "verified": verification.is_intact(),
         });
-        writer.append(Event::Pruned, &Body::new(&fields)?)?;
+        writer.append(&[(Event::Pruned, Body::new(&fields)?)])?;
     }
     // The record is on disk first and the oldest file goes first, so the log verifies wherever this is interrupted.
     syncer.sync_now()?;

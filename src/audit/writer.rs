@@ -1,6 +1,6 @@
 //! Appends to the one chain that the processes on a folder share.
 //!
-//! A record costs four system calls: lock the file, look it up by name, write, unlock. The look-up shows both that
+//! A batch of records costs four system calls: lock the file, look it up by name, write, unlock. The look-up shows both that
 //! the file is still in place and whether another process has written since. Only then is the file's end read.
 
 use std::fs::{self, File, Metadata};
@@ -73,9 +73,9 @@ impl Writer {
         Ok(writer)
     }
 
-    /// Returns the record's `seq`.
-    pub fn append(&mut self, event: Event, body: &Body) -> io::Result<u64> {
-        self.at_end(|writer, current| writer.write(current, event, body))
+    /// Returns the first record's `seq`.
+    pub fn append(&mut self, records: &[(Event, Body)]) -> io::Result<u64> {
+        self.at_end(|writer, current| writer.write(current, records))
     }
 
     /// Closes the file in use, unless it is empty, and begins the next.
@@ -176,39 +176,44 @@ impl Writer {
         tracing::warn!(file = %current.path.display(), "the audit log ended in a half-written record");
         let text = String::from_utf8_lossy(unfinished);
         let fields = serde_json::json!({ "bytes": unfinished.len(), "fragment": clip(&text, LONGEST_FRAGMENT) });
-        self.write(current, Event::Recovered, &Body::new(&fields)?).map(drop)
+        self.write(current, &[(Event::Recovered, Body::new(&fields)?)]).map(drop)
     }
 
     /// The next file exists before this one says so, which lets `verify` miss it when it is gone.
     fn close(&mut self, current: &mut Current) -> io::Result<()> {
         Current::open(files::path_of(&self.settings.path, self.seq.saturating_add(2)))?;
-        self.write(current, Event::Closed, &Body(b"{}".into())).map(drop)
+        self.write(current, &[(Event::Closed, Body(b"{}".into()))]).map(drop)
     }
 
-    fn write(&mut self, current: &mut Current, event: Event, body: &Body) -> io::Result<u64> {
-        let seq = self.seq.checked_add(1).ok_or_else(|| io::Error::other("its last record is damaged"))?;
-        let length = current.length.take().unwrap_or_default();
-        let mut line = Vec::with_capacity(body.0.len() + 256);
-        write!(line, r#"{{"v":{VERSION},"seq":{seq},"time":""#)?;
-        TIME.print_timestamp(&Timestamp::now(), &mut line).map_err(io::Error::other)?;
-        line.extend_from_slice(br#"","event":"#);
-        serde_json::to_writer(&mut line, &event)?;
-        if !body.fields().is_empty() {
-            push_all(&mut line, &[b",", body.fields()]);
+    fn write(&mut self, current: &mut Current, records: &[(Event, Body)]) -> io::Result<u64> {
+        let last = self.seq.checked_add(records.len() as u64);
+        let last = last.ok_or_else(|| io::Error::other("its last record is damaged"))?;
+        let (first, length) = (self.seq.saturating_add(1), current.length.take().unwrap_or_default());
+        let mut time = String::new();
+        TIME.print_timestamp(&Timestamp::now(), &mut time).map_err(io::Error::other)?;
+        let mut lines = Vec::with_capacity(records.iter().map(|(_, body)| body.0.len() + 256).sum());
+        let mut hash = self.hash;
+        for (seq, (event, body)) in (first..=last).zip(records) {
+            let start = lines.len();
+            write!(lines, r#"{{"v":{VERSION},"seq":{seq},"time":"{time}","event":"#)?;
+            serde_json::to_writer(&mut lines, event)?;
+            if !body.fields().is_empty() {
+                push_all(&mut lines, &[b",", body.fields()]);
+            }
+            if length == 0 && seq == first {
+                // Lets this file be verified once those before it are pruned.
+                push_all(&mut lines, &[br#","prev":""#, hash.as_str().as_bytes(), b"\""]);
+            }
+            hash = self.sealer.seal(&hash, &mut lines, start);
         }
-        if length == 0 {
-            // Lets this file be verified once those before it are pruned.
-            push_all(&mut line, &[br#","prev":""#, self.hash.as_str().as_bytes(), b"\""]);
-        }
-        let hash = self.sealer.seal(&self.hash, &mut line);
 
-        (&*current.file).write_all(&line)?;
-        (self.seq, self.hash, current.length) = (seq, hash, Some(length + line.len() as u64));
+        (&*current.file).write_all(&lines)?;
+        (self.seq, self.hash, current.length) = (last, hash, Some(length + lines.len() as u64));
         self.syncer.wrote(&current.file, length == 0);
         if self.settings.stderr {
-            self.echo.append(&mut line);
+            self.echo.append(&mut lines);
         }
-        Ok(seq)
+        Ok(first)
     }
 
     fn open_newest(&mut self) -> io::Result<Current> {

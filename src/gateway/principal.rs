@@ -87,7 +87,8 @@ impl Principal {
         // All servers of a bare URL share one log, in which their one name would tell an auditor nothing.
         let database =
             opened.map(|door| if policy.file().is_some() { &door.database.name } else { &door.database.url });
-        let pending = log.request(&audit::Request {
+        let parameters = tool.and_then(|tool| tool.saved_values(call.arguments));
+        let request = audit::Request {
             principal: &self.identity.name,
             role: &self.identity.role.name,
             client: call.client,
@@ -95,11 +96,12 @@ impl Principal {
             tool: call.tool,
             sql,
             arguments: Some(&call.arguments.0),
-            parameters: tool.and_then(|tool| tool.saved_values(call.arguments)).as_ref(),
+            parameters: parameters.as_ref(),
             attributes: Some(&self.identity.attributes),
             policy: policy.hash(),
             over_limit: ticket.is_err(),
-        })?;
+        };
+        let pending = log.request(&request).await?;
 
         let mut outcome = Outcome::default();
         // Even a bug leaves an outcome on record.
@@ -120,7 +122,7 @@ impl Principal {
                 }
             }
         }
-        log.outcome(pending, &outcome)?;
+        log.outcome(pending, &outcome).await?;
         result
     }
 

@@ -23,9 +23,17 @@ fn settings(deployment: &Deployment) -> Settings {
 }
 
 /// Both records of an answered call.
+async fn write(log: &Log, request: &Request<'_>) -> Result<(), Refusal> {
+    log.outcome(log.request(request).await?, &Outcome::default()).await
+}
+
+fn at_once<T>(work: impl Future<Output = T>) -> T {
+    tokio::runtime::Builder::new_current_thread().build().unwrap().block_on(work)
+}
+
 fn record(log: &Log, sql: &str) -> Result<(), Refusal> {
     let request = Request { principal: "ann", role: "tester", tool: "run_query", sql: Some(sql), ..Request::default() };
-    log.outcome(log.request(&request)?, &Outcome::default())
+    at_once(write(log, &request))
 }
 
 fn record_many(settings: &Settings, calls: usize) {

@@ -8,7 +8,7 @@ use serde_json::json;
 use sqlward::audit::{Log, Outcome, Request, Settings, SyncMode};
 use sqlward::refusal::Code;
 
-use super::{audit, logged, record, record_many, records, settings};
+use super::{at_once, audit, logged, record, record_many, records, settings, write};
 use crate::support::{Deployment, Dialect, shop};
 
 #[test]
@@ -159,13 +159,35 @@ fn text_that_was_refused_unread_takes_little_room() {
     let arguments = json!({"sql": huge, "search": huge});
     let flood = Request { tool: &huge, client: Some(&huge), arguments: arguments.as_object(), ..Request::default() };
     for request in [Request { sql: Some(&huge), ..flood }, Request { sql: Some(&allowed), over_limit: true, ..flood }] {
-        log.outcome(log.request(&request).unwrap(), &Outcome::default()).unwrap();
+        at_once(write(&log, &request)).unwrap();
     }
     assert!(fs::metadata(&deployment.audit_files()[0]).unwrap().len() < 8 << 10);
     assert_eq!(records(&deployment)[0]["sql_cut"]["bytes"], 2 << 20);
 
     record(&log, &allowed).unwrap();
     assert_eq!(logged(&deployment, "sql", &[])[2], allowed);
+}
+
+#[test]
+fn calls_that_share_a_write_keep_their_own_records_and_fail_together() {
+    let deployment = Deployment::empty();
+    let log = Log::open(&settings(&deployment)).unwrap();
+    let call = async |rows: u64| {
+        let pending = log.request(&Request { sql: Some(&rows.to_string()), ..Request::default() }).await?;
+        let mut outcome = Outcome::default();
+        outcome.rows = rows;
+        log.outcome(pending, &outcome).await
+    };
+    let together = || at_once(futures_util::future::join_all((0..3).map(&call)));
+    assert!(together().iter().all(Result::is_ok));
+    let events: Vec<_> = records(&deployment).iter().map(|record| record["event"].clone()).collect();
+    assert_eq!(events, [["request"; 3], ["outcome"; 3]].concat());
+    assert_eq!(logged(&deployment, "sql", &[]), json!(["0", "1", "2"]));
+    assert_eq!(logged(&deployment, "rows", &[]), json!([0, 1, 2]));
+    audit(&deployment, "verify", &[]).expect_status(0);
+
+    fs::remove_dir_all(settings(&deployment).path).unwrap();
+    assert!(together().into_iter().all(|result| result.unwrap_err().code == Code::AuditFailed));
 }
 
 #[test]
