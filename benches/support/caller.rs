@@ -34,7 +34,12 @@ pub fn tool_call(tool: &str, arguments: Value) -> Value {
 
 impl Caller {
     pub fn over_pipes(deployment: &Deployment) -> Self {
-        let mut server = serve(deployment).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+        Self::of_command(deployment, serve(deployment))
+    }
+
+    pub fn of_command(deployment: &Deployment, mut command: Command) -> Self {
+        let command = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(log(deployment));
+        let mut server = command.spawn().unwrap();
         let (input, output) = (server.stdin.take().unwrap(), server.stdout.take().unwrap());
         Self::over_stdio(deployment, server, Box::new(input), Box::new(output))
     }
@@ -44,7 +49,9 @@ impl Caller {
     pub fn over_sockets(deployment: &Deployment) -> Self {
         use std::os::{fd::OwnedFd, unix::net::UnixStream};
         let [(input, stdin), (output, stdout)] = [(); 2].map(|()| UnixStream::pair().unwrap());
-        let server = serve(deployment).stdin(OwnedFd::from(stdin)).stdout(OwnedFd::from(stdout)).spawn().unwrap();
+        let mut command = serve(deployment);
+        let server =
+            command.stdin(OwnedFd::from(stdin)).stdout(OwnedFd::from(stdout)).stderr(log(deployment)).spawn().unwrap();
         Self::over_stdio(deployment, server, Box::new(input), Box::new(output))
     }
 
@@ -85,6 +92,14 @@ impl Caller {
         caller
     }
 
+    /// Lets a server on stdio end by itself. Dropping the caller kills it.
+    pub fn leave(mut self) {
+        if let Transport::Stdio { server, input, .. } = &mut self.transport {
+            *input = Box::new(std::io::sink());
+            assert!(server.wait().unwrap().success());
+        }
+    }
+
     pub fn query(&mut self, sql: &str) -> (Duration, Reply) {
         let (time, response) = self.request("tools/call", tool_call("run_query", json!({"sql": sql})));
         (time, Reply::of(&response))
@@ -111,9 +126,11 @@ impl Caller {
 }
 
 fn serve(deployment: &Deployment) -> Command {
-    let mut command = deployment.command(&["serve", "--policy", "sqlward.toml"]);
-    command.stderr(File::options().create(true).append(true).open(deployment.path(LOG)).unwrap());
-    command
+    deployment.command(&["serve", "--policy", "sqlward.toml"])
+}
+
+fn log(deployment: &Deployment) -> File {
+    File::options().create(true).append(true).open(deployment.path(LOG)).unwrap()
 }
 
 impl Transport {

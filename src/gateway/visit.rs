@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::Instant;
 
+use futures_util::future::join;
 use tokio::sync::SemaphorePermit;
 
 use super::Principal;
@@ -87,13 +88,15 @@ impl<'a> Visit<'a> {
         let page = Page { rows: turn.permit.rows(), ..wanted };
         let caps = Caps { rows: page.rows, ..self.limits().into() };
         let approved = Approved::under(&self.grant().await?, sql, parameters, page)?;
-        let rows = self.run(&approved, caps, &turn).await?;
-        let reply = rows.finish(&Envelope {
+        // In this order, so that the analysis takes place while the database works.
+        let warnings = async { analysis::warnings(sql, &approved.query, &approved.grant) };
+        let (rows, warnings) = join(self.run(&approved, caps, &turn), warnings).await;
+        let reply = rows?.finish(&Envelope {
             database: self.database_label(),
             offset: page.offset,
             ordered: approved.query.is_ordered(),
             budget_is_short: turn.permit.is_short(),
-            warnings: &analysis::warnings(sql, &approved.query, &approved.grant),
+            warnings: &warnings,
         })?;
         turn.permit.spend(reply.rows);
         Ok(reply)

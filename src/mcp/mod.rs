@@ -25,12 +25,25 @@ use crate::reply::{Reply, refusal_text};
 #[derive(Clone)]
 struct Server {
     principal: Arc<Principal>,
-    metrics: Option<Arc<http::Metrics>>,
+    watcher: Watcher,
+}
+
+/// What the transport has that needs to know when a call begins and ends.
+#[derive(Clone)]
+enum Watcher {
+    Vigil(Arc<stdio::Vigil>),
+    Metrics(Arc<http::Metrics>),
 }
 
 impl Server {
-    async fn measured(&self, call: ToolCall<'_>) -> Result<Reply, Refusal> {
-        let Some(metrics) = &self.metrics else { return self.principal.call(call).await };
+    async fn watched(&self, call: ToolCall<'_>) -> Result<Reply, Refusal> {
+        let metrics = match &self.watcher {
+            Watcher::Metrics(metrics) => metrics,
+            Watcher::Vigil(vigil) => {
+                let _attended = vigil.attend();
+                return self.principal.call(call).await;
+            }
+        };
         let (tool, started) = (self.principal.tool(call.tool), Instant::now());
         metrics.begin_call();
         let result = self.principal.call(call).await;
@@ -83,7 +96,7 @@ impl ServerHandler for Server {
             client: client.as_deref(),
             cancel: context.ct,
         };
-        let result = match self.measured(call).await {
+        let result = match self.watched(call).await {
             Ok(reply) => CallToolResult::success(vec![ContentBlock::text(reply.text)]),
             // The protocol has an error of its own for a tool that does not exist.
             Err(refusal) if refusal.code == Code::InvalidArguments && self.principal.tool(&request.name).is_none() => {

@@ -49,6 +49,7 @@ impl Cell<'_> {
             Self::Boolean(value) => write_json(json, &value),
             Self::Integer(value) => write_integer(json, value),
             Self::Float(value) => write_float(json, value),
+            Self::IntegerText(digits) if is_small_natural(digits) => json.extend_from_slice(digits),
             Self::IntegerText(digits) => match parse(digits) {
                 Some(value) => write_integer(json, value),
                 None => return Self::Text(digits).write(json, longest),
@@ -57,13 +58,17 @@ impl Cell<'_> {
                 Some(value) => write_json(json, &value),
                 None => return Self::Text(text).write(json, longest),
             },
+            Self::Text(bytes) if bytes.len() <= longest && bytes.iter().all(needs_no_escape) => {
+                write_quoted(json, b"", bytes);
+                return Written::Text(bytes.len());
+            }
             Self::Text(bytes) => {
                 let Ok(text) = str::from_utf8(bytes) else { return Self::Binary(bytes).write(json, longest) };
                 write_json(json, &text[..text.floor_char_boundary(longest)]);
                 return Written::Text(bytes.len());
             }
             Self::Binary(bytes) => {
-                write_hex(json, hex::encode(&bytes[..bytes.len().min(longest)]).as_bytes());
+                write_quoted(json, b"0x", hex::encode(&bytes[..bytes.len().min(longest)]).as_bytes());
                 return Written::Binary(bytes.len());
             }
             Self::Hex(digits) => {
@@ -71,7 +76,7 @@ impl Cell<'_> {
                 if !kept.iter().all(u8::is_ascii_hexdigit) {
                     return Self::Text(digits).write(json, longest);
                 }
-                write_hex(json, kept);
+                write_quoted(json, b"0x", kept);
                 return Written::Binary(digits.len() / 2);
             }
         }
@@ -107,9 +112,19 @@ fn write_float(json: &mut Vec<u8>, value: f64) {
     }
 }
 
-fn write_hex(json: &mut Vec<u8>, digits: &[u8]) {
-    json.extend_from_slice(b"\"0x");
-    json.extend_from_slice(digits);
+/// Whether JSON spells the number so too, and holds it exactly.
+fn is_small_natural(digits: &[u8]) -> bool {
+    matches!(digits, [b'0'] | [b'1'..=b'9', ..]) && digits.len() < 16 && digits.iter().all(u8::is_ascii_digit)
+}
+
+fn needs_no_escape(byte: &u8) -> bool {
+    matches!(byte, b' '..=b'~') && !matches!(byte, b'"' | b'\\')
+}
+
+fn write_quoted(json: &mut Vec<u8>, prefix: &[u8], plain: &[u8]) {
+    json.push(b'"');
+    json.extend_from_slice(prefix);
+    json.extend_from_slice(plain);
     json.push(b'"');
 }
 
@@ -132,6 +147,8 @@ mod tests {
             (Cell::Integer(9_007_199_254_740_993), r#""9007199254740993""#),
             (Cell::Integer(i64::MIN), r#""-9223372036854775808""#),
             (Cell::IntegerText(b"00042"), "42"),
+            (Cell::IntegerText(b"999999999999999"), "999999999999999"),
+            (Cell::IntegerText(b"9007199254740993"), r#""9007199254740993""#),
             (Cell::IntegerText(b"18446744073709551615"), r#""18446744073709551615""#),
             (Cell::Float(0.1 + 0.2), "0.30000000000000004"),
             (Cell::Float(f64::NEG_INFINITY), r#""-Inf""#),

@@ -12,6 +12,8 @@ mod table_name;
 
 use std::borrow::Cow;
 
+use futures_util::FutureExt;
+
 use super::Visit;
 use super::arguments::{Arguments, Parameter};
 use crate::guard::Values;
@@ -70,15 +72,17 @@ impl Tool {
     }
 
     pub(super) async fn run(&self, visit: &mut Visit<'_>, arguments: &Arguments) -> Result<Reply, Refusal> {
-        match &self.action {
-            Action::ListTables => list_tables::run(visit, arguments).await,
-            Action::DescribeTable => describe_table::run(visit, arguments).await,
-            Action::FindJoins => find_joins::run(visit, arguments).await,
-            Action::ProfileTable => profile_table::run(visit, arguments).await,
-            Action::RunQuery => run_query::run(visit, arguments).await,
-            Action::ExplainQuery => explain_query::run(visit, arguments).await,
-            Action::Saved(query) => saved_query::run(query, visit, arguments).await,
-        }
+        // Boxed, since the future of a call is moved several times, and would be as large as the largest tool's.
+        let answer = match &self.action {
+            Action::ListTables => list_tables::run(visit, arguments).boxed(),
+            Action::DescribeTable => describe_table::run(visit, arguments).boxed(),
+            Action::FindJoins => find_joins::run(visit, arguments).boxed(),
+            Action::ProfileTable => profile_table::run(visit, arguments).boxed(),
+            Action::RunQuery => run_query::run(visit, arguments).boxed(),
+            Action::ExplainQuery => explain_query::run(visit, arguments).boxed(),
+            Action::Saved(query) => saved_query::run(query, visit, arguments).boxed(),
+        };
+        answer.await
     }
 
     pub(super) fn saved(&self) -> Option<&SavedQuery> {

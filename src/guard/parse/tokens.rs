@@ -85,6 +85,10 @@ impl TokenExt for TokenWithSpan {
 
 /// How many tokens the words of `phrase` take, if the tokens that `token_at` gives spell them.
 pub fn spells<'a>(token_at: impl Fn(usize) -> Option<&'a TokenWithSpan>, phrase: &str) -> Option<usize> {
+    // Most tokens differ in their first letter, which is told without splitting the phrase.
+    if !token_at(0)?.plain_word()?.as_bytes().first()?.eq_ignore_ascii_case(phrase.as_bytes().first()?) {
+        return None;
+    }
     let mut length = 0;
     for word in phrase.split(' ') {
         if !token_at(length)?.is(word) {

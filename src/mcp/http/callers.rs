@@ -13,7 +13,7 @@ use super::Metrics;
 use super::oauth::Issuer;
 use super::rejection::Rejection;
 use crate::gateway::{Gateway, Principal};
-use crate::mcp::Server;
+use crate::mcp::{Server, Watcher};
 use crate::policy::service::{Identity, OAuth, TokenHash};
 
 /// How many bytes of requests one principal may have waiting or running.
@@ -93,7 +93,7 @@ impl Callers {
         if prepare {
             principal.prepare();
         }
-        let server = Server { principal, metrics: Some(Arc::clone(&self.metrics)) };
+        let server = Server { principal, watcher: Watcher::Metrics(Arc::clone(&self.metrics)) };
         // Hosts and origins are checked before this, for every path.
         let config = StreamableHttpServerConfig::default()
             .disable_allowed_hosts()
