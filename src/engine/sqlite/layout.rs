@@ -147,7 +147,7 @@ pub fn text(row: &rusqlite::Row<'_>, column: usize) -> rusqlite::Result<(String,
 impl Entry {
     /// A table keeps little more than its names and types. A view or trigger keeps its whole tree.
     fn parsed_bytes(&self) -> usize {
-        200 + self.sql.len() * if matches!(self.kind.as_str(), "view" | "trigger") { 8 } else { 2 }
+        100 + self.sql.len() * if matches!(self.kind.as_str(), "view" | "trigger") { 8 } else { 2 }
     }
 
     /// A table or view that is not one of SQLite's own.

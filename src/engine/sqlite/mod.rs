@@ -47,15 +47,15 @@ use crate::reply::RowWriter;
 const BRIEF_SQL_BYTES: usize = 4096;
 const BRIEF_SELECTS: usize = 4;
 const SHAPE_SLOTS: usize = 256;
-/// Each connection parses the schema for itself. With a huge one fewer run at once, so that their copies stay within
-/// this, and leave most of SQLite's heap to queries.
-const PARSED_SCHEMAS_BYTES: usize = 32 << 20;
-const FEWEST_CONNECTIONS: usize = 2;
+/// Each connection parses the schema for itself. With a huge one fewer run at once, though never fewer than two, so that
+/// their copies stay within this and leave most of SQLite's heap to queries.
+const PARSED_SCHEMAS_BYTES: usize = 28 << 20;
 
 pub struct Sqlite {
     database: Arc<Database>,
+    /// A permit for each of [`PARSED_SCHEMAS_BYTES`].
     turns: Semaphore,
-    max_connections: u32,
+    max_connections: usize,
     /// By a hash of the fingerprint: whether such a query took long last time, so that a brief attempt would be wasted.
     slow_shapes: [AtomicBool; SHAPE_SLOTS],
 }
@@ -81,11 +81,10 @@ impl Sqlite {
             layout: LayoutCache::default(),
             reading: Mutex::default(),
         };
-        let max_connections = settings.max_connections.clamp(1, u16::MAX.into());
         Self {
             database: Arc::new(database),
-            turns: Semaphore::new(max_connections),
-            max_connections: max_connections as u32,
+            turns: Semaphore::new(PARSED_SCHEMAS_BYTES),
+            max_connections: settings.max_connections.max(1),
             slow_shapes: std::array::from_fn(|_| AtomicBool::new(false)),
         }
     }
@@ -117,7 +116,7 @@ impl Sqlite {
             return false;
         }
         let Some(layout) = self.database.layout.last() else { return false };
-        let Ok(_turn) = self.turns.try_acquire_many(self.permits_of_a_turn(&layout)) else { return false };
+        let Ok(_turn) = self.turns.try_acquire_many(self.permits_of_a_turn(Some(&layout))) else { return false };
         let Some(mut connection) = self.database.idle.take() else { return false };
         let answered = Stamp::of(&self.database.path).is_ok_and(|stamp| connection.suits_brief_attempt(&stamp))
             && connection.query(query, rows, layout, Attempt::Brief).is_ok();
@@ -125,9 +124,9 @@ impl Sqlite {
         answered
     }
 
-    fn permits_of_a_turn(&self, layout: &Layout) -> u32 {
-        let affordable = (PARSED_SCHEMAS_BYTES / layout.parsed_bytes().max(1)).max(FEWEST_CONNECTIONS);
-        (self.max_connections / affordable as u32).max(1)
+    fn permits_of_a_turn(&self, layout: Option<&Layout>) -> u32 {
+        let parsed = layout.map_or(0, Layout::parsed_bytes).min(PARSED_SCHEMAS_BYTES / 2);
+        parsed.max(PARSED_SCHEMAS_BYTES / self.max_connections) as u32
     }
 
     /// Returns when the call ends even if the worker is inside one long step, after which it stops by itself.
@@ -138,7 +137,7 @@ impl Sqlite {
     ) -> Result<T, Refusal> {
         let running = Running::default();
         let done = async {
-            let permits = self.database.layout.last().map_or(1, |layout| self.permits_of_a_turn(&layout));
+            let permits = self.permits_of_a_turn(self.database.layout.last().as_deref());
             let _turn = self.turns.acquire_many(permits).await;
             let (database, call, running) = (Arc::clone(&self.database), call.clone(), Arc::clone(&running));
             let worker = tokio::task::spawn_blocking(move || database.with_connection(&call, &running, work));
