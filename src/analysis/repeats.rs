@@ -58,16 +58,18 @@ fn by_join(joins: &Joins<'_, '_>, sources: Sources, groups: &[ColumnRef]) -> Opt
         joins.bit(many.source) & known.sources == 0
             && joins.bit(one.source) & known.sources != 0
             && !subject.refers_to(one, many)
-            && !may_be_natural_key(joins, many)
+            && !may_be_natural_key(joins, &known, many)
             && (subject.is_foreign_key(many) || (is_key && has_keys(many)))
     })?;
     Some(Repeat { of: joins.each(sources).next()?.id, by: link.source, link })
 }
 
 /// A table that is joined on several columns, none in its declared keys, is likely to be unique on them.
-fn may_be_natural_key(joins: &Joins<'_, '_>, link: ColumnRef) -> bool {
+fn may_be_natural_key(joins: &Joins<'_, '_>, known: &Known, link: ColumnRef) -> bool {
     let subject = joins.subject;
-    let joined = || joins.pairs().map(|pair| pair.0).filter(|own| own.source == link.source);
+    // Its own references to further tables pin down none of its rows.
+    let leads_on = |&(own, other): &(ColumnRef, ColumnRef)| !joins.knows(known, other) && subject.refers_to(own, other);
+    let joined = || joins.pairs().filter(|pair| pair.0.source == link.source && !leads_on(pair)).map(|pair| pair.0);
     let is_in_key = |own: ColumnRef| subject.shape(own.source).is_some_and(|shape| shape.is_in_key(own.column));
     !subject.spend(joins.equalities.len()) || (joined().any(|own| own != link) && !joined().any(is_in_key))
 }

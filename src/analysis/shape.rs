@@ -95,7 +95,7 @@ pub fn of_query<'a>(subject: &Subject<'a>, query: &'a Query) -> Shape {
     shape
 }
 
-fn of_body<'a>(subject: &Subject<'a>, body: &'a Body) -> Shape {
+pub fn of_body<'a>(subject: &Subject<'a>, body: &'a Body) -> Shape {
     match body {
         Body::Select(select) => of_select(subject, select).unwrap_or_default(),
         Body::Nested(query) => of_query(subject, query),

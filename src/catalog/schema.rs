@@ -125,6 +125,9 @@ pub struct Column {
     /// The database account may not select it.
     #[serde(skip_serializing_if = "is_false")]
     pub unreadable: bool,
+    /// MySQL: the planner knows how common its values are. Like a row estimate, it is no part of a snapshot.
+    #[serde(skip)]
+    pub has_histogram: bool,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]

@@ -35,6 +35,10 @@ fn words(name: &str, kind: TypeKind, obstacle: &Obstacle) -> (String, String) {
                 _ => format!("Leave {name} alone on its side of the comparison, and compute on the other side."),
             },
         ),
+        Obstacle::Combined => (
+            "the column is computed together with another".to_owned(),
+            format!("Add a condition on {name} alone, or on another indexed column."),
+        ),
         Obstacle::LeadingWildcard => (
             "the pattern starts with a wildcard".to_owned(),
             format!(

@@ -47,7 +47,7 @@ pub fn findings(sql: &str, outline: &Outline, reads: Option<&[Read<'_>]>) -> Vec
             is_planned: reads.is_some(),
         };
         let is_large = match reads {
-            Some(_) => size >= LARGE && (rows >= size / 2.0 || scan.usage.filters.iter().any(is_search)),
+            Some(_) => size >= LARGE && (rows >= size / 2.0 || scan.usage.filters.iter().any(Filter::is_search)),
             None if scan.has_indexed_filter() => continue,
             None => scan.is_open() && scan.table.approximate_rows.is_some_and(|rows| rows as f64 >= LARGE),
         };
@@ -62,12 +62,6 @@ pub fn findings(sql: &str, outline: &Outline, reads: Option<&[Read<'_>]>) -> Vec
         }
     }
     findings.finish()
-}
-
-/// Whether it looks for particular values.
-fn is_search(filter: &Filter) -> bool {
-    matches!(filter.test, Test::Equal | Test::Pattern)
-        || (matches!(filter.test, Test::Range { .. }) && filter.obstacle.is_some())
 }
 
 impl Scan<'_> {

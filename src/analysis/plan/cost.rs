@@ -1,6 +1,6 @@
 //! How many rows a plan examines before LIMIT stops it, and the gate on that.
 
-use super::{Operation, Outline, Step};
+use super::{Filter, Operation, Outline, Step};
 use crate::analysis::keys::filter_advice;
 use crate::guard::tree::SourceId;
 use crate::refusal::{Code, Refusal};
@@ -67,6 +67,13 @@ pub fn gate(plan: &Step, outline: &Outline, max_scan_rows: u64) -> Result<(), Re
         format!("the query would examine more rows than max_scan_rows ({max_scan_rows}) allows{of}")
     };
     let advice = table.map_or_else(|| "Filter on indexed columns.".to_owned(), |table| filter_advice(grant, table));
-    let hint = format!("{advice} A LIMIT helps only where nothing has to be sorted or aggregated first.");
-    Err(Refusal::new(Code::TooCostly, message).hint(hint))
+    let searches = heaviest.and_then(|read| read.source).is_some_and(|source| {
+        let usage = outline.usage(source);
+        usage.wanted_outside.is_some() && usage.filters.iter().any(Filter::is_search)
+    });
+    let on_limits = match searches {
+        true => "A LIMIT is not sure to end a search that no index serves.",
+        false => "A LIMIT helps only where nothing has to be sorted or aggregated first.",
+    };
+    Err(Refusal::new(Code::TooCostly, message).hint(format!("{advice} {on_limits}")))
 }

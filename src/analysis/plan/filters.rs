@@ -1,7 +1,7 @@
 //! The conditions on a table, as an index sees them.
 
 use crate::analysis::joins::Joins;
-use crate::analysis::subject::first_column;
+use crate::analysis::subject::{columns_in, first_column};
 use crate::catalog::TypeKind;
 use crate::guard::tree::{At, ColumnRef, Expr, Literal, SourceId};
 
@@ -38,9 +38,19 @@ pub enum Test {
 pub enum Obstacle {
     /// With the function's name, or empty for an operator or a cast.
     Computed(String),
+    /// It is computed together with another column.
+    Combined,
     LeadingWildcard,
     /// MySQL turns the text of each row into a number.
     NumberForText,
+}
+
+impl Filter {
+    /// Whether it looks for particular values.
+    pub fn is_search(&self) -> bool {
+        matches!(self.test, Test::Equal | Test::Pattern)
+            || (matches!(self.test, Test::Range { .. }) && self.obstacle.is_some())
+    }
 }
 
 /// The conditions of one SELECT, each with the source of the table that it ends at.
@@ -58,6 +68,7 @@ pub fn of(joins: &Joins<'_, '_>) -> Vec<(SourceId, Filter)> {
             let is_text = subject.grant.catalog().table(table).columns[position].kind == TypeKind::Text;
             let obstacle = match operand.bare() {
                 Expr::Column(_) => obstacle.filter(|_| is_text),
+                _ if columns_in(operand).iter().any(|other| other.column != column.column) => Some(Obstacle::Combined),
                 Expr::Call(call) => Some(Obstacle::Computed(call.name().to_owned())),
                 _ => Some(Obstacle::Computed(String::new())),
             };

@@ -24,10 +24,13 @@ pub fn check(joins: &Joins<'_, '_>, select: &Select, findings: &mut Findings<'_>
         let mut pairs = joins.each(first).flat_map(|left| joins.each(second).map(move |right| (left.id, right.id)));
         let condition = pairs.find_map(|(left, right)| key_condition(subject, left, right));
         let (left, right) = (subject.source_title(left.id), subject.source_title(right.id));
-        let condition = condition.unwrap_or_else(|| "that links them".to_owned());
+        let fix = condition.map_or_else(
+            || "Join them on a condition; find_joins gives the way through other tables.".to_owned(),
+            |condition| format!("Add the condition {condition}."),
+        );
         (
             format!("no condition links {right} to {left}, so every row of one is paired with every row of the other"),
-            format!("Add the condition {condition}. If all pairs are meant, write CROSS JOIN."),
+            format!("{fix} If all pairs are meant, write CROSS JOIN."),
         )
     });
 }

@@ -10,23 +10,28 @@ use crate::guard::tree::{Call, ColumnRef, Expr, Order, Select};
 pub fn check(joins: &Joins<'_, '_>, select: &Select, order_by: &[Order], findings: &mut Findings<'_>) {
     let groups: Vec<ColumnRef> = select.group_by.iter().filter_map(|own| term(select, own).as_column()).collect();
     let mut repeats = None;
-    let mut check_call = |expr: &Expr, call: &Call| {
-        let repeats = repeats.get_or_insert_with(|| Repeats::new(joins, &groups));
-        let mut columns = Vec::new();
-        call.arguments().for_each(|argument| measures(argument, &mut columns));
-        // The average of one value is that value, however often it comes.
-        let is_fixed = |known| columns.iter().all(|&column| joins.knows(known, column));
-        if call.name() == "avg" && repeats.within_group.as_ref().is_none_or(is_fixed) {
-            return;
+    each_sum(select, order_by, &mut |expr, call| {
+        if call.aggregate {
+            check_sum(joins, repeats.get_or_insert_with(|| Repeats::new(joins, &groups)), expr, call, findings);
         }
-        if let Some(repeat) = repeats.of(&columns) {
-            findings.add("fan_out", call.at(), || words(joins.subject, expr, repeat));
-        }
-    };
+    });
+}
+
+/// In a SELECT that does not aggregate, a window's partitions are the groups.
+pub fn check_windows(joins: &Joins<'_, '_>, select: &Select, order_by: &[Order], findings: &mut Findings<'_>) {
+    each_sum(select, order_by, &mut |expr, call| {
+        let Some(window) = call.over.as_ref().filter(|window| window.base.is_none()) else { return };
+        let groups: Vec<ColumnRef> = window.partition_by.iter().filter_map(Expr::as_column).collect();
+        check_sum(joins, &mut Repeats::new(joins, &groups), expr, call, findings);
+    });
+}
+
+fn each_sum(select: &Select, order_by: &[Order], visit: &mut dyn FnMut(&Expr, &Call)) {
+    let adds_up = |call: &Call| matches!(call.name(), "sum" | "avg" | "total") && !call.has_words("DISTINCT");
     for expr in after_grouping(select, order_by) {
         expr.any(&mut |inner| {
             match inner {
-                Expr::Call(call) if adds_up(call) => check_call(inner, call),
+                Expr::Call(call) if adds_up(call) => visit(inner, call),
                 _ => {}
             }
             false
@@ -34,8 +39,23 @@ pub fn check(joins: &Joins<'_, '_>, select: &Select, order_by: &[Order], finding
     }
 }
 
-fn adds_up(call: &Call) -> bool {
-    call.aggregate && matches!(call.name(), "sum" | "avg" | "total") && !call.has_words("DISTINCT")
+fn check_sum(
+    joins: &Joins<'_, '_>,
+    repeats: &mut Repeats<'_, '_, '_>,
+    expr: &Expr,
+    call: &Call,
+    findings: &mut Findings<'_>,
+) {
+    let mut columns = Vec::new();
+    call.arguments().for_each(|argument| measures(argument, &mut columns));
+    // The average of one value is that value, however often it comes.
+    let is_fixed = |known| columns.iter().all(|&column| joins.knows(known, column));
+    if call.name() == "avg" && repeats.within_group.as_ref().is_none_or(is_fixed) {
+        return;
+    }
+    if let Some(repeat) = repeats.of(&columns) {
+        findings.add("fan_out", call.at(), || words(joins.subject, expr, repeat));
+    }
 }
 
 fn words(subject: &Subject<'_>, aggregate: &Expr, Repeat { of, by, link }: Repeat) -> (String, String) {

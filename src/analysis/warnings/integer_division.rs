@@ -36,31 +36,36 @@ impl Search<'_, '_, '_> {
         query.children(&mut |child| match child {
             Child::Query(inner) => self.query(inner),
             Child::Expr(expr) if is_limit(expr) => {}
-            Child::Expr(expr) => self.expr(expr, select),
+            Child::Expr(expr) => _ = self.expr(expr, select),
         });
     }
 
-    fn expr(&mut self, expr: &Expr, select: Option<&Select>) {
+    /// Whether it warned of this expression or a part of it. Putting that part right also cures a division around it.
+    fn expr(&mut self, expr: &Expr, select: Option<&Select>) -> bool {
         if asks_for_whole_number(expr) {
-            return;
+            return false;
         }
-        if let Expr::Binary(left, Operator::Symbol(symbol, at), right) = expr
-            && symbol == "/"
-            && Integer::of(self.subject, expr).is_some()
-            && !self.is_meant(expr, left, right, select)
-        {
-            self.findings.add("integer_division", *at, || {
-                let (left, right) = (self.subject.sketch(left), self.subject.sketch(right));
-                (
-                    format!("{left} / {right} divides two integers, so the fraction is dropped"),
-                    format!("Multiply by 1.0 before dividing: {left} * 1.0 / {right}."),
-                )
-            });
-        }
+        let mut has_warned = false;
         expr.children(&mut |child| match child {
             Child::Query(inner) => self.query(inner),
-            Child::Expr(inner) => self.expr(inner, select),
+            Child::Expr(inner) => has_warned |= self.expr(inner, select),
         });
+        let Expr::Binary(left, Operator::Symbol(symbol, at), right) = expr else { return has_warned };
+        if has_warned
+            || symbol != "/"
+            || Integer::of(self.subject, expr).is_none()
+            || self.is_meant(expr, left, right, select)
+        {
+            return has_warned;
+        }
+        self.findings.add("integer_division", *at, || {
+            let (left, right) = (self.subject.sketch(left), self.subject.sketch(right));
+            (
+                format!("{left} / {right} divides two integers, so the fraction is dropped"),
+                format!("Multiply by 1.0 before dividing: {left} * 1.0 / {right}."),
+            )
+        });
+        true
     }
 
     /// Division by a constant also serves to make buckets: `(month - 1) / 3`, `GROUP BY age / 10`.

@@ -45,6 +45,8 @@ pub fn warnings(sql: &str, query: &ApprovedQuery, grant: &Grant) -> Vec<Finding>
             if aggregates {
                 fan_out::check(&joins, select, order_by, &mut findings);
                 ungrouped_column::check(&joins, select, order_by, &mut findings);
+            } else {
+                fan_out::check_windows(&joins, select, order_by, &mut findings);
             }
         });
     });

@@ -3,7 +3,7 @@
 use crate::analysis::finding::Findings;
 use crate::analysis::joins::{Condition, Joins, Sources};
 use crate::analysis::nulls::rejected_by;
-use crate::guard::tree::{ColumnRef, Expr, Source, SourceId};
+use crate::guard::tree::{ColumnRef, JoinKind, Source, SourceId};
 
 pub fn check(joins: &Joins<'_, '_>, findings: &mut Findings<'_>) {
     let subject = joins.subject;
@@ -48,10 +48,16 @@ fn padded_before(joins: &Joins<'_, '_>, condition: &Condition<'_>) -> Sources {
 
 fn words(joins: &Joins<'_, '_>, condition: &Condition<'_>, column: ColumnRef, source: SourceId) -> (String, String) {
     let (name, title) = (joins.subject.column_name(column), joins.subject.source_title(source));
-    let is_join = matches!(condition.expr, Expr::Binary(..)) && joins.mentioned(condition.expr).count_ones() > 1;
-    let fix = match (condition.is_where, is_join) {
-        (false, true) => format!("make the join on {name} a LEFT JOIN too"),
-        _ => format!("move the condition on {name} into the ON of the join to {title}"),
+    let mentioned = joins.mentioned(condition.expr);
+    let outer_join = joins.joins.iter().find(|sides| sides.padded() & joins.bit(source) != 0);
+    // An ON cannot name a table that is joined after it.
+    let later = outer_join.and_then(|sides| joins.each(mentioned & !(sides.left | sides.right)).next());
+    let fix = match (later, outer_join.map(|sides| sides.join.kind)) {
+        (Some(later), _) => {
+            format!("bring in {} by a LEFT JOIN too, on that condition", joins.subject.source_title(later.id))
+        }
+        (None, Some(JoinKind::Full)) => format!("filter {title} in a subquery before it is joined"),
+        (None, _) => format!("move the condition on {name} into the ON of the join to {title}"),
     };
     (
         format!(

@@ -1,11 +1,15 @@
 //! `ungrouped_column`: a column beside aggregates that has several values in a group, of which the engine picks any.
 
+use foldhash::HashSet;
+
 use super::after_grouping;
 use crate::analysis::finding::Findings;
 use crate::analysis::joins::{Joins, Known, column_of, is_extreme};
 use crate::analysis::subject::term;
 use crate::dialect::Dialect;
 use crate::guard::tree::{Child, ColumnRef, Expr, Order, Select, SourceId};
+
+const MOST_NAMED: usize = 5;
 
 pub fn check(joins: &Joins<'_, '_>, select: &Select, order_by: &[Order], findings: &mut Findings<'_>) {
     let subject = joins.subject;
@@ -24,13 +28,17 @@ pub fn check(joins: &Joins<'_, '_>, select: &Select, order_by: &[Order], finding
         return;
     }
     let Some(known) = known_in_group(joins, &terms) else { return };
-    let Some(&column) = columns.iter().find(|&&column| !joins.knows(&known, column)) else { return };
-    findings.add("ungrouped_column", column.at, || {
-        let name = subject.column_name(column);
-        let clause = if terms.is_empty() { format!("Add GROUP BY {name}") } else { format!("Add {name} to GROUP BY") };
+    columns.retain(|&column| !joins.knows(&known, column));
+    let Some(&first) = columns.first() else { return };
+    findings.add("ungrouped_column", first.at, || {
+        let mut seen = HashSet::default();
+        columns.retain(|column| seen.insert((column.source, column.column)));
+        let names: Vec<_> = columns.iter().take(MOST_NAMED).map(|&column| subject.column_name(column)).collect();
+        let (name, list) = (&names[0], names.join(", ") + if columns.len() > MOST_NAMED { ", …" } else { "" });
+        let clause = if terms.is_empty() { format!("Add GROUP BY {list}") } else { format!("Add {list} to GROUP BY") };
         (
             format!("{name} is neither grouped nor aggregated, so its value comes from an arbitrary row of the group"),
-            format!("{clause}, or aggregate it, as in max({name})."),
+            format!("{clause}, or aggregate {}, as in max({name}).", if names.len() == 1 { "it" } else { "each" }),
         )
     });
 }

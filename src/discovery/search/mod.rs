@@ -3,7 +3,7 @@
 //! There is no index to build, hold or keep free of what a role may not see. A schema repeats few words many times,
 //! so a search reads all of it and compares each distinct word once.
 
-pub(super) mod words;
+pub(crate) mod words;
 
 use foldhash::HashMap;
 use words::{Word, split};

@@ -6,14 +6,18 @@ use mysql_async::Row;
 
 use super::session::Session;
 use super::values::text;
-use crate::analysis::plan::{Loops, Operation, Outline, Step, cost};
+use crate::analysis::plan::{Filter, Loops, Operation, Outline, Step, Test, cost};
 use crate::catalog::IndexKey;
 use crate::engine::Call;
 use crate::engine::pool::{Failure, Job};
 use crate::guard::ForPlan;
+use crate::guard::tree::SourceId;
 
 /// MySQL may work out the value of subqueries that examine no more than this, so as to plan the rest by it.
 const CHEAP_SUBQUERY_ROWS: u64 = 10_000;
+/// MySQL never says that a condition keeps a smaller share of the rows than this, nor fewer rows than that.
+const LEAST_SHARE: f64 = 0.001;
+const LEAST_ROWS: f64 = 0.05;
 
 pub struct ReadPlan<'a> {
     pub outline: &'a Outline,
@@ -150,7 +154,8 @@ fn table(line: &Line, is_inner: bool, outline: &Outline, is_mariadb: bool) -> St
     let index = stored.and_then(|table| table.indexes.iter().find(|index| index.name == line.key));
     let keys = index.iter().flat_map(|index| &index.keys).filter(|_| operation == Operation::Search);
     let served: Vec<usize> = keys.filter_map(IndexKey::column).collect();
-    let kept = source.map_or(1.0, |source| outline.kept(source, &served));
+    let measured = |source| measured_share(line, source, outline, is_mariadb).filter(|_| !is_inner);
+    let kept = source.map_or(1.0, |source| measured(source).unwrap_or_else(|| outline.kept(source, &served)));
     let is_matched =
         is_inner && operation != Operation::Search && own.map_or(!is_made, |source| outline.usage(source).is_joined());
     let rows = if is_matched { kept } else { examined * kept.min(line.filtered.max(f64::MIN_POSITIVE)) };
@@ -162,4 +167,26 @@ fn table(line: &Line, is_inner: bool, outline: &Outline, is_mariadb: bool) -> St
     } else {
         step
     }
+}
+
+/// The share of a table's rows that its conditions keep, where statistics on their columns tell it. Without those MySQL
+/// guesses a tenth, however rare the value is, and MariaDB says all. How common a protected value is must not show.
+fn measured_share(line: &Line, source: SourceId, outline: &Outline, is_mariadb: bool) -> Option<f64> {
+    let granted = outline.grant.table(outline.table(source)?).filter(|granted| !outline.grant.governs(granted))?;
+    let (table, usage) = (outline.grant.catalog().table(granted.id), outline.usage(source));
+    let own = || usage.filters.iter().filter(|filter| !matches!(filter.test, Test::Joined(_)));
+    let mut sought = own().filter(|filter| filter.test != Test::Negative).peekable();
+    let is_known = |filter: &Filter| {
+        let is_plain = matches!(filter.test, Test::Equal | Test::Range { .. }) && filter.obstacle.is_none();
+        // An ordinary account cannot list MariaDB's statistics, so only for a lone column is it plain what was known.
+        let is_alone = || own().all(|other| other.position == filter.position);
+        is_plain && if is_mariadb { is_alone() } else { table.columns[filter.position].has_histogram }
+    };
+    let share = match usage.wanted_outside {
+        // Of an index that is read in order, MariaDB shows how many rows it takes to fill the LIMIT.
+        Some(wanted) if is_mariadb && line.access == "index" && line.filtered >= 1.0 => wanted as f64 / line.rows,
+        _ => line.filtered,
+    };
+    let is_a_floor = share <= LEAST_SHARE || share * line.rows < LEAST_ROWS * 1.1;
+    (share < 1.0 && !is_a_floor && sought.peek().is_some() && sought.all(is_known)).then_some(share)
 }

@@ -38,6 +38,7 @@ const CHEAP: [&str; 15] = [
 ];
 
 on_engines!(the_gate_knows_of_limits, a_governed_refusal_has_no_estimate);
+on_engines!(statistics_show_that_a_limit_ends_the_search_for_a_common_value: postgres, mysql, mariadb);
 
 fn the_gate_knows_of_limits(dialect: Dialect) {
     let database = events(dialect);
@@ -53,7 +54,32 @@ fn the_gate_knows_of_limits(dialect: Dialect) {
     let error = &client.query(COSTLY[0]).body["error"];
     assert!(error["message"].as_str().unwrap().contains(" rows, mostly of events"), "{error}");
     assert!(error["hint"].as_str().unwrap().starts_with("Filter events on an indexed column: id, code."), "{error}");
+    let hint = client.query(COSTLY[2]).body["error"]["hint"].to_string();
+    assert!(hint.contains("A LIMIT is not sure to end a search"), "{hint}");
     assert!(deployment.run(&["check", COSTLY[0]]).expect_status(1).stdout.starts_with("refused[too_costly]"));
+}
+
+fn statistics_show_that_a_limit_ends_the_search_for_a_common_value(dialect: Dialect) {
+    let database = events(dialect);
+    database.execute(match dialect {
+        Dialect::MySql => "ANALYZE TABLE events UPDATE HISTOGRAM ON kind, label",
+        Dialect::MariaDb => "ANALYZE TABLE events PERSISTENT FOR ALL",
+        Dialect::Postgres | Dialect::Sqlite => "ANALYZE",
+    });
+    let deployment = Deployment::on(&database, &format!("allow = ['*']\n{GATE}"));
+    let mut client = deployment.serve(&[]);
+    for (condition, code) in [
+        ("kind = 3 LIMIT 5", None),
+        ("kind IN (3, 4)", None),
+        ("kind = 3 ORDER BY id DESC LIMIT 5", None),
+        ("kind = 3 LIMIT 5 OFFSET 2000", Some("too_costly")),
+        ("label = 'event 5' LIMIT 2", Some("too_costly")),
+        ("label = 'event 5' ORDER BY id LIMIT 5", Some("too_costly")),
+        ("kind = 3 AND label = 'event 3' LIMIT 2", Some("too_costly")),
+    ] {
+        let sql = format!("SELECT * FROM events WHERE {condition}");
+        assert_eq!(client.query(&sql).code(), code, "{sql}: {}", super::explain(&mut client, &sql));
+    }
 }
 
 fn a_governed_refusal_has_no_estimate(dialect: Dialect) {

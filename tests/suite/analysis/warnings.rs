@@ -1,7 +1,7 @@
 use serde_json::json;
 
 use super::{OPEN, codes, explain};
-use crate::support::{Deployment, Dialect, on_engines, shop};
+use crate::support::{Database, Deployment, Dialect, on_engines, shop};
 
 on_engines!(each_case_raises_its_warning_alone);
 
@@ -36,6 +36,54 @@ fn a_warning_points_at_the_mistake_and_speaks_in_the_querys_names() {
         "at": {"line": 2, "column": 31},
     }]);
     assert_eq!(reply.body["warnings"], expected);
+}
+
+const STORE: &str = "CREATE TABLE users (id integer PRIMARY KEY, name text, city text, boss_id integer);
+    CREATE TABLE staff (id integer PRIMARY KEY REFERENCES users);
+    CREATE TABLE items (id integer PRIMARY KEY, size integer);
+    CREATE TABLE orders (id integer PRIMARY KEY, user_id integer REFERENCES users, total integer,
+      from_user_id integer, approved_by integer, payer_id integer, clerk_id integer REFERENCES staff);
+    CREATE TABLE lines (id integer PRIMARY KEY, order_id integer REFERENCES orders, item_id integer REFERENCES items,
+      clerk_id integer REFERENCES staff);";
+
+#[test]
+fn each_hint_fits_its_query() {
+    let database = Database::with(Dialect::Sqlite, STORE);
+    let deployment = Deployment::on(&database, OPEN);
+    let mut client = deployment.serve(&[]);
+    for (sql, hint) in [
+        (
+            "SELECT sum(o.total) FROM orders o JOIN lines l ON l.order_id = o.id JOIN items i ON i.id = l.item_id",
+            Some("group l by l.order_id"),
+        ),
+        (
+            "SELECT 1 FROM items WHERE id NOT IN (SELECT id FROM users UNION SELECT l.item_id FROM lines l)",
+            Some("Add l.item_id IS NOT NULL"),
+        ),
+        ("SELECT i.size / 1024 / 1024 FROM items i", Some("dividing: i.size * 1.0 / 1024.")),
+        ("SELECT u.name, u.city, count(*) FROM users u GROUP BY u.boss_id", Some("Add u.name, u.city to GROUP BY")),
+        (
+            "SELECT 1 FROM users u FULL JOIN orders o ON o.user_id = u.id WHERE o.total > 1",
+            Some("filter orders o in a subquery"),
+        ),
+        (
+            "SELECT 1 FROM orders o LEFT JOIN lines l ON l.order_id = o.id, items i WHERE i.id = l.item_id",
+            Some("bring in items i by a LEFT JOIN"),
+        ),
+        (
+            "SELECT 1 FROM lines l JOIN users u ON u.id = l.order_id",
+            Some("on l.order_id = orders.id and orders.user_id = users.id."),
+        ),
+        ("SELECT 1 FROM orders o JOIN users u ON u.id = o.payer_id", Some("unless o.payer_id refers to users too")),
+        ("SELECT 1 FROM orders o JOIN users u ON u.id = o.from_user_id", None),
+        ("SELECT 1 FROM orders o JOIN users u ON u.id = o.approved_by", None),
+        ("SELECT 1 FROM orders o JOIN users u ON u.id = o.clerk_id", None),
+        ("SELECT 1 FROM lines l JOIN users u ON u.id = l.clerk_id", None),
+    ] {
+        let findings = explain(&mut client, sql)["findings"].take();
+        assert_eq!(findings.as_array().unwrap().len(), hint.iter().count(), "{sql}: {findings}");
+        assert!(hint.is_none_or(|hint| findings[0]["hint"].as_str().unwrap().contains(hint)), "{sql}: {findings}");
+    }
 }
 
 #[test]

@@ -10,9 +10,12 @@ WITH j AS (SELECT o.amount * 2 AS twice FROM orders o LEFT JOIN order_items i ON
 SELECT sum(o.amount) FROM (SELECT * FROM orders) o JOIN (SELECT order_id FROM order_items) i ON i.order_id = o.id
 SELECT sum(t.total) FROM (SELECT user_id, sum(amount) AS total FROM orders GROUP BY user_id) t JOIN orders o ON o.user_id = t.user_id
 SELECT sum(a.amount) FROM users u JOIN orders a ON a.user_id = u.id JOIN users r ON r.referrer_id = u.id
+SELECT sum(u.id) FROM users u JOIN orders o ON o.user_id = u.id JOIN order_items i ON i.order_id = o.id JOIN products p ON p.id = i.product_id
+SELECT sum(o.amount) OVER (PARTITION BY o.status) FROM orders o JOIN order_items i ON i.order_id = o.id
 
 -- expect: none
 SELECT u.name, sum(o.amount) FROM users u JOIN orders o ON o.user_id = u.id GROUP BY u.id, u.name
+SELECT sum(o.amount) OVER (PARTITION BY i.product_id), sum(i.quantity) OVER () FROM orders o JOIN order_items i ON i.order_id = o.id
 SELECT sum(p.price * i.quantity), max(p.price), count(DISTINCT p.id) FROM products p JOIN order_items i ON i.product_id = p.id
 SELECT sum(o.amount) FROM orders o JOIN order_items i ON i.order_id = o.id AND i.product_id = 3
 SELECT i.product_id, sum(o.amount) FROM orders o JOIN order_items i ON i.order_id = o.id GROUP BY i.product_id
@@ -76,6 +79,7 @@ SELECT u.name FROM users u LEFT JOIN orders o ON o.user_id = u.id LEFT JOIN orde
 SELECT u.name FROM users u JOIN orders o ON o.id = u.id
 SELECT u.name FROM users u JOIN orders o USING (id)
 WITH o AS (SELECT * FROM orders) SELECT u.name FROM users u, o WHERE o.tenant_id = u.id
+SELECT u.name FROM order_items i JOIN users u ON u.id = i.order_id
 
 -- expect: none
 SELECT u.name FROM users u JOIN orders o ON o.user_id = u.id AND o.id = u.id

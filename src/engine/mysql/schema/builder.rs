@@ -127,6 +127,14 @@ impl<'a> Builder<'a> {
         Some(())
     }
 
+    pub fn histogram(&mut self, row: &Row) -> Option<()> {
+        let place = self.place_at(row, 0)?;
+        let table = &mut self.drafts[place].table;
+        let position = position(table, &text(row, 2))?;
+        table.columns[position].has_histogram = true;
+        Some(())
+    }
+
     pub fn definition(&mut self, row: &Row) -> Option<()> {
         let place = self.place_at(row, 0)?;
         self.drafts[place].table.definition = filled(row, 2);
@@ -233,9 +241,9 @@ fn column(row: &Row, dialect: Dialect, texts: &mut Texts) -> Column {
         enum_values: texts.share_list(values.map(|values| names::list(values, names::take_word)).unwrap_or_default()),
         collation: filled(row, 7).map(|collation| texts.share(&collation)),
         generated: is_generated.then(|| ArcStr::from(expression(row, 8, dialect))),
-        composite: None,
         implicit: extra.contains("INVISIBLE"),
         unreadable: !text(row, 10).contains("select"),
+        ..Column::default()
     }
 }
 

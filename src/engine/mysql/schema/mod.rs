@@ -55,7 +55,7 @@ impl ReadSchema<'_> {
 }
 
 /// Each needs those before it.
-fn sections<'a>(server: &Server, scope: &Scope<'_>) -> [Section<'a>; 6] {
+fn sections<'a>(server: &Server, scope: &Scope<'_>) -> Vec<Section<'a>> {
     let (expression, unusable) = match server.version {
         version if server.is_mariadb => ("NULL", if version >= [10, 6, 0] { "IGNORED = 'YES'" } else { "0" }),
         version if version >= [8, 0, 13] => ("EXPRESSION", "IS_VISIBLE = 'NO'"),
@@ -75,7 +75,11 @@ fn sections<'a>(server: &Server, scope: &Scope<'_>) -> [Section<'a>; 6] {
         "SELECT ROUTINE_SCHEMA, ROUTINE_NAME FROM information_schema.ROUTINES WHERE {} AND ROUTINE_TYPE = 'FUNCTION'",
         scope.condition("ROUTINE_SCHEMA")
     );
-    [
+    let histograms = format!(
+        "SELECT SCHEMA_NAME, TABLE_NAME, COLUMN_NAME FROM information_schema.COLUMN_STATISTICS WHERE {}",
+        scope.condition("SCHEMA_NAME")
+    );
+    let mut sections: Vec<Section<'a>> = vec![
         (about_tables("TABLE_TYPE, ENGINE, TABLE_ROWS, TABLE_COMMENT", "TABLES"), Builder::relation),
         (about_tables(columns, "COLUMNS"), Builder::column),
         (about_tables(&index_parts, "STATISTICS"), Builder::index_part),
@@ -85,5 +89,9 @@ fn sections<'a>(server: &Server, scope: &Scope<'_>) -> [Section<'a>; 6] {
         ),
         (about_tables("VIEW_DEFINITION", "VIEWS"), Builder::definition),
         (routines, Builder::routine),
-    ]
+    ];
+    if !server.is_mariadb && server.version >= [8, 0, 3] {
+        sections.push((histograms, Builder::histogram));
+    }
+    sections
 }

@@ -127,13 +127,12 @@ impl Builder {
             type_name: self.texts.share(row.text(4)?),
             kind: self.types.kind(type_oid),
             nullable: !row.flag(5),
-            comment: None,
             enum_values: self.texts.share_list(self.types.enum_values(type_oid)),
             collation: row.text(7).map(|name| self.texts.share(&unquote(name))),
             generated: (!row.text(8)?.is_empty()).then(|| self.texts.share(row.text(9).unwrap_or_default())),
             composite: composite.map(Box::new),
-            implicit: false,
             unreadable: !(relation.is_reachable && (relation.is_readable || row.flag(6))),
+            ..Column::default()
         });
         relation.attributes.push((row.parse(1)?, type_oid));
         Some(())
