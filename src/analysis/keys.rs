@@ -1,11 +1,12 @@
 //! Keys and indexes, as far as the role sees the real values of their columns.
 
+use super::joins::column_of;
 use super::subject::Subject;
 use crate::catalog::{Index, IndexKey, TableId};
 use crate::discovery::keys::outgoing;
 use crate::grant::Grant;
 use crate::guard::spelt;
-use crate::guard::tree::{ColumnRef, Stored};
+use crate::guard::tree::{ColumnRef, Origin, SourceId, Stored};
 
 /// A table, and a position in its columns.
 pub type Place = (TableId, usize);
@@ -80,4 +81,28 @@ pub fn filter_advice(grant: &Grant, table: TableId) -> String {
         names if names.is_empty() => format!("No index of {} can be filtered on.", catalog.shown_name(table)),
         names => format!("Filter {} on an indexed column: {names}.", catalog.shown_name(table)),
     }
+}
+
+/// A foreign key between two tables, in either direction.
+pub fn linking_key(subject: &Subject<'_>, left: TableId, right: TableId) -> Option<Vec<(Place, Place)>> {
+    let from =
+        |own, other| foreign_keys(subject.grant, own).find(|key| key.first().is_some_and(|(_, to)| to.0 == other));
+    from(left, right).or_else(|| from(right, left))
+}
+
+/// The condition that joins two sources on a foreign key, in the query's own names.
+pub fn key_condition(subject: &Subject<'_>, left: SourceId, right: SourceId) -> Option<String> {
+    let columns =
+        |source: SourceId| (0..subject.bound.source(source).columns.len()).map(move |column| column_of(source, column));
+    let table = |source: SourceId| match subject.bound.source(source).origin {
+        Origin::Table(table) => Some(table),
+        _ => Some(columns(source).find_map(|column| subject.place(column))?.0),
+    };
+    let key = linking_key(subject, table(left)?, table(right)?)?;
+    let (from, to) = if table(left) == Some(key[0].0.0) { (left, right) } else { (right, left) };
+    let name = |source, place| {
+        Some(subject.column_name(columns(source).find(|&column| subject.place(column) == Some(place))?))
+    };
+    let terms = key.iter().map(|pair| Some(format!("{} = {}", name(from, pair.0)?, name(to, pair.1)?)));
+    Some(terms.collect::<Option<Vec<_>>>()?.join(" AND "))
 }

@@ -13,6 +13,7 @@ mod repeats;
 mod shape;
 mod subject;
 mod warnings;
+mod wording;
 
 pub use explanation::Explanation;
 pub use finding::Finding;

@@ -1,8 +1,8 @@
 //! `cross_join`: tables that nothing ties together, so that every row meets every row.
 
-use super::join_off_key::key_condition;
 use crate::analysis::finding::Findings;
 use crate::analysis::joins::{Islands, Joins, Sources};
+use crate::analysis::keys::key_condition;
 use crate::catalog::TableId;
 use crate::guard::tree::{Body, Expr, JoinKind, Origin, Select, Source};
 

@@ -1,12 +1,12 @@
-//! `join_off_key`: a foreign key links two tables, and the join compares other columns.
+//! `join_off_key`: foreign keys link two tables, directly or through a third, and the join compares other columns.
 
 use crate::analysis::finding::Findings;
-use crate::analysis::joins::{Islands, Joins, column_of};
-use crate::analysis::keys::{Place, foreign_keys, place_name};
+use crate::analysis::joins::{Islands, Joins};
+use crate::analysis::keys::{Place, foreign_keys, key_condition, linking_key, place_name};
 use crate::analysis::subject::Subject;
 use crate::catalog::TableId;
 use crate::discovery::search::words::split;
-use crate::guard::tree::{ColumnRef, Origin, SourceId};
+use crate::guard::tree::ColumnRef;
 
 const CODE: &str = "join_off_key";
 
@@ -148,27 +148,4 @@ fn column_name<'a>(subject: &Subject<'a>, (table, position): Place) -> &'a str {
 fn by_tables(subject: &Subject<'_>, key: &[(Place, Place)]) -> String {
     let name = |place| place_name(subject.grant, place);
     key.iter().map(|&(from, to)| format!("{} = {}", name(from), name(to))).collect::<Vec<_>>().join(" AND ")
-}
-
-fn linking_key(subject: &Subject<'_>, left: TableId, right: TableId) -> Option<Vec<(Place, Place)>> {
-    let from =
-        |own, other| foreign_keys(subject.grant, own).find(|key| key.first().is_some_and(|(_, to)| to.0 == other));
-    from(left, right).or_else(|| from(right, left))
-}
-
-/// The condition that joins two sources on a foreign key, in the query's own names.
-pub fn key_condition(subject: &Subject<'_>, left: SourceId, right: SourceId) -> Option<String> {
-    let columns =
-        |source: SourceId| (0..subject.bound.source(source).columns.len()).map(move |column| column_of(source, column));
-    let table = |source: SourceId| match subject.bound.source(source).origin {
-        Origin::Table(table) => Some(table),
-        _ => Some(columns(source).find_map(|column| subject.place(column))?.0),
-    };
-    let key = linking_key(subject, table(left)?, table(right)?)?;
-    let (from, to) = if table(left) == Some(key[0].0.0) { (left, right) } else { (right, left) };
-    let name = |source, place| {
-        Some(subject.column_name(columns(source).find(|&column| subject.place(column) == Some(place))?))
-    };
-    let terms = key.iter().map(|pair| Some(format!("{} = {}", name(from, pair.0)?, name(to, pair.1)?)));
-    Some(terms.collect::<Option<Vec<_>>>()?.join(" AND "))
 }

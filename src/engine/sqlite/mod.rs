@@ -12,7 +12,6 @@ mod file;
 mod functions;
 mod layout;
 mod plan;
-mod pragmas;
 mod schema;
 mod sizes;
 #[cfg(test)]

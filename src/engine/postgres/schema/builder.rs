@@ -1,20 +1,18 @@
 //! Joins the catalogs' rows into a [`Schema`]. Each reader takes one row of its query, and gives `None` where the
 //! row is about something that is left out.
 
-use std::str::FromStr;
 use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
-use tokio_postgres::SimpleQueryRow;
 use tokio_postgres::types::Oid;
 
+use super::row::{Row, split_list, unquote};
 use super::types::{DataType, Shape, Types};
 use crate::catalog::{
-    Column, ForeignKey, Index, IndexKey, Operator, QualifiedName, Routine, Schema, Table, TableKind, Texts, UserType,
-    tight,
+    Column, ForeignKey, Index, IndexKey, Operator, QualifiedName, Routine, Schema, Table, TableKind, Texts, TypeKind,
+    UserType, tight,
 };
 use crate::dialect::Dialect;
-use crate::engine::postgres::connection::text;
 
 const PG_PROC: Oid = 1255;
 const PG_CLASS: Oid = 1259;
@@ -53,9 +51,6 @@ struct Relation {
     /// The number and type of each column. Numbers rise, with gaps where columns were dropped.
     attributes: Vec<(i16, Oid)>,
 }
-
-#[derive(Clone, Copy)]
-pub(super) struct Row<'a>(pub &'a SimpleQueryRow);
 
 impl Builder {
     pub fn namespace(&mut self, row: Row<'_>) -> Option<()> {
@@ -278,7 +273,7 @@ impl Builder {
     }
 
     fn result_fields(&self, result: Oid) -> Option<Vec<String>> {
-        let is_array = self.types.kind(result) == crate::catalog::TypeKind::Array;
+        let is_array = self.types.kind(result) == TypeKind::Array;
         let relation = self.relations.get(&self.types.composite(result).filter(|_| !is_array)?)?;
         Some(relation.table.columns.iter().map(|column| column.name.to_string()).collect())
     }
@@ -316,48 +311,4 @@ fn output_names(row: Row<'_>) -> Vec<String> {
         .zip(1..)
         .map(|(name, number)| name.cloned().unwrap_or_else(|| format!("column{number}")))
         .collect()
-}
-
-/// Splits a list of expressions, as the server prints it, at its outermost commas.
-fn split_list(list: &str) -> Vec<&str> {
-    let (mut depth, mut quote) = (0, None);
-    let is_separator = |character| {
-        match (quote, character) {
-            (Some(open), _) if open == character => quote = None,
-            (None, '\'' | '"') => quote = Some(character),
-            (None, '(' | '[') => depth += 1,
-            (None, ')' | ']') => depth -= 1,
-            _ => {}
-        }
-        character == ',' && depth == 0 && quote.is_none()
-    };
-    list.split(is_separator).map(str::trim).collect()
-}
-
-fn unquote(identifier: &str) -> String {
-    let quoted = identifier.strip_prefix('"').and_then(|rest| rest.strip_suffix('"'));
-    quoted.map_or_else(|| identifier.to_owned(), |name| name.replace("\"\"", "\""))
-}
-
-impl<'a> Row<'a> {
-    fn text(self, column: usize) -> Option<&'a str> {
-        text(self.0, column)
-    }
-
-    fn string(self, column: usize) -> Option<String> {
-        self.text(column).map(str::to_owned)
-    }
-
-    fn parse<T: FromStr>(self, column: usize) -> Option<T> {
-        self.text(column)?.parse().ok()
-    }
-
-    fn flag(self, column: usize) -> bool {
-        self.text(column) == Some("t")
-    }
-
-    /// Reads `{1,2}` and `1 2` alike.
-    fn numbers(self, column: usize) -> impl Iterator<Item = i16> {
-        self.text(column).unwrap_or_default().split(['{', '}', ',', ' ']).filter_map(|number| number.parse().ok())
-    }
 }

@@ -4,6 +4,7 @@
 //! and they are joined in Rust as their rows arrive.
 
 mod builder;
+mod row;
 #[cfg(test)]
 mod tests;
 mod types;
@@ -14,7 +15,8 @@ use parking_lot::Mutex;
 use tokio_postgres::SimpleQueryRow;
 use tokio_postgres::error::SqlState;
 
-use self::builder::{Builder, Row};
+use self::builder::Builder;
+use self::row::Row;
 use super::connection::{Connection, Reader, Transaction};
 use super::errors::Fault;
 use super::wire::Seen;

@@ -1,4 +1,4 @@
-//! Reads the schema in six queries. None is `PRAGMA table_list`, which takes quadratic time in the number of views.
+//! Makes tables of what the pragmas say, and of their SQL where the pragmas are silent.
 
 use std::sync::Arc;
 
@@ -6,66 +6,16 @@ use arcstr::ArcStr;
 use foldhash::{HashMap, HashSet};
 use rusqlite::{Connection, Result};
 
-use super::layout::{self, Entry, Layout, Relations, text};
-use super::{ddl, pragmas};
-use crate::catalog::{
-    Column, ForeignKey, Index, IndexKey, QualifiedName, Schema, Table, TableKind, Texts, TypeKind, tight,
-};
-use crate::dialect::Dialect;
+use super::{Estimates, MAIN, pragmas};
+use crate::catalog::{Column, ForeignKey, Index, IndexKey, QualifiedName, Table, TableKind, Texts, TypeKind, tight};
+use crate::engine::sqlite::ddl;
+use crate::engine::sqlite::layout::{Entry, Relations, text};
 
-const MAIN: &str = "main";
 /// The `hidden` column of `PRAGMA table_xinfo`.
 const IMPLICIT: i64 = 1;
 const GENERATED: [i64; 2] = [2, 3];
 
-/// By the table's name in lower case.
-type Estimates = HashMap<String, u64>;
-
-/// A schema, with what tells whether it still holds.
-pub struct Reading {
-    pub schema: Schema,
-    layout: Arc<Layout>,
-    estimates: Estimates,
-}
-
-impl Reading {
-    /// `last`, unless the schema or its statistics have changed since.
-    pub fn current(handle: &Connection, layout: Arc<Layout>, last: Option<Arc<Self>>) -> Result<Arc<Self>> {
-        // One state of the schema, and one lock in place of thousands. Dropping it rolls back.
-        let snapshot = handle.unchecked_transaction()?;
-        let estimates = if layout.is_analyzed() { estimates(&snapshot)? } else { Estimates::default() };
-        if let Some(last) =
-            last.as_ref().filter(|last| Arc::ptr_eq(&last.layout, &layout) && last.estimates == estimates)
-        {
-            return Ok(Arc::clone(last));
-        }
-        let mut schema = read(&snapshot, &estimates)?;
-        last.inspect(|last| schema.share_tables_with(&last.schema));
-        Ok(Arc::new(Self { schema, layout, estimates }))
-    }
-}
-
-fn read(handle: &Connection, estimates: &Estimates) -> Result<Schema> {
-    let entries = layout::entries(handle)?;
-    let mut reader = Reader::new(handle, &entries, estimates);
-    reader.read_columns()?;
-    reader.read_indexes(&entries)?;
-    reader.read_foreign_keys()?;
-    let version = rusqlite::version_number().unsigned_abs();
-    Ok(Schema {
-        dialect: Dialect::Sqlite,
-        version: [version / 1_000_000, version / 1000 % 1000, version % 1000],
-        database: MAIN.to_owned(),
-        search_path: vec![MAIN.to_owned()],
-        case_sensitive_tables: false,
-        tables: reader.finish(),
-        routines: Vec::new(),
-        types: Vec::new(),
-        operators: Vec::new(),
-    })
-}
-
-struct Reader<'a> {
+pub struct Reader<'a> {
     handle: &'a Connection,
     tables: Vec<Table>,
     /// The entry of each table.
@@ -73,7 +23,7 @@ struct Reader<'a> {
 }
 
 impl<'a> Reader<'a> {
-    fn new(handle: &'a Connection, entries: &'a [Entry], estimates: &Estimates) -> Self {
+    pub fn new(handle: &'a Connection, entries: &'a [Entry], estimates: &Estimates) -> Self {
         let relations = Relations::new(entries);
         // No query could spell a name that is not UTF-8.
         let mut entries: Vec<_> = entries.iter().filter(|entry| entry.is_relation() && entry.name_is_utf8).collect();
@@ -93,7 +43,7 @@ impl<'a> Reader<'a> {
         Self { handle, tables: entries.iter().map(table).collect(), entries }
     }
 
-    fn read_columns(&mut self) -> Result<()> {
+    pub fn read_columns(&mut self) -> Result<()> {
         let names: Vec<_> = self.entries.iter().map(|entry| entry.name.as_str()).collect();
         let (mut texts, mut kinds, mut key_parts) = (Texts::default(), HashMap::default(), Vec::new());
         let columns = ["name", "type", "notnull", "pk", "hidden"];
@@ -121,7 +71,7 @@ impl<'a> Reader<'a> {
         Ok(())
     }
 
-    fn read_indexes(&mut self, entries: &[Entry]) -> Result<()> {
+    pub fn read_indexes(&mut self, entries: &[Entry]) -> Result<()> {
         let entries = entries.iter().filter(|entry| entry.kind == "index");
         let indexed: HashSet<_> = entries.clone().map(|entry| entry.table.to_ascii_lowercase()).collect();
         let definitions: HashMap<_, _> = entries.map(|entry| (entry.name.as_str(), entry.sql.as_str())).collect();
@@ -153,7 +103,7 @@ impl<'a> Reader<'a> {
     }
 
     /// As they were written. [`link`] settles their targets.
-    fn read_foreign_keys(&mut self) -> Result<()> {
+    pub fn read_foreign_keys(&mut self) -> Result<()> {
         let (places, names) = self.stored(|_, sql| ddl::may_contain(sql, "references"));
         pragmas::ask(self.handle, "foreign_key_list", &["seq", "table", "from", "to"], &names, |asked, row| {
             let table = &mut self.tables[places[asked]];
@@ -178,7 +128,7 @@ impl<'a> Reader<'a> {
         chosen.map(|(place, (_, entry))| (place, entry.name.as_str())).unzip()
     }
 
-    fn finish(mut self) -> Vec<Arc<Table>> {
+    pub fn finish(mut self) -> Vec<Arc<Table>> {
         for table in self.tables.iter_mut().filter(|table| is_stored(table)) {
             table.indexes.sort_by(|left, right| (!left.primary, &left.name).cmp(&(!right.primary, &right.name)));
             // Only the key that stands for the rowid needs no index.
@@ -224,14 +174,6 @@ fn add_what_pragmas_omit(table: &mut Table, sql: &str) {
         }
         _ => {}
     }
-}
-
-/// A partial index holds fewer rows than its table, so the largest figure is the best.
-fn estimates(handle: &Connection) -> Result<Estimates> {
-    let mut statement = handle
-        .prepare("SELECT lower(tbl), max(CAST(stat AS INTEGER)) FROM main.sqlite_stat1 WHERE stat > '' GROUP BY 1")?;
-    let rows = statement.query_map([], |row| Ok((text(row, 0)?.0, row.get::<_, i64>(1)?.max(0).unsigned_abs())))?;
-    rows.collect()
 }
 
 /// Spells every reference as its target does, and drops those that lead nowhere, which SQLite allows.

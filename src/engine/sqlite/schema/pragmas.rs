@@ -2,7 +2,7 @@
 
 use rusqlite::{Connection, Result, Row};
 
-use super::errors;
+use crate::engine::sqlite::errors;
 
 /// How many are asked about at once after one has failed. Sending all the rest each time would take quadratic time.
 const AFTER_A_FAILURE: usize = 64;
