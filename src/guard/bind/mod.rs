@@ -5,6 +5,7 @@ mod cte;
 mod expr;
 mod join;
 mod labels;
+mod lookup;
 mod missing;
 mod query;
 mod records;

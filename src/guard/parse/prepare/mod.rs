@@ -1,15 +1,17 @@
 //! One pass over the tokens for the clause syntax that sqlparser lacks and has no hook for. Each such construct is
 //! respelt as one that it knows, or taken out and kept in [`Notes`].
 
+mod edits;
+mod tables;
+
 use std::ops::Range;
 
 use foldhash::HashMap;
 use sqlparser::keywords::Keyword;
 use sqlparser::tokenizer::{Token, TokenWithSpan};
 
-use super::lex::span;
 use super::screen::refuse_write;
-use super::tokens::{TokenExt, spells, word};
+use super::tokens::{TokenExt, word};
 use crate::dialect::Dialect;
 use crate::guard::fault::Fault;
 
@@ -124,30 +126,6 @@ impl Pass {
         matches!(keyword, Keyword::ALL | Keyword::DISTINCT | Keyword::DISTINCTROW | Keyword::HIGH_PRIORITY)
             || matches!(keyword, Keyword::STRAIGHT_JOIN | SQL_SMALL_RESULT | SQL_BIG_RESULT | SQL_BUFFER_RESULT)
             || matches!(keyword, SQL_NO_CACHE | SQL_CALC_FOUND_ROWS)
-    }
-
-    /// Every table function becomes `TABLE(call)`, so that the hook for operands reads the call.
-    fn table_start(&mut self, index: usize) -> Option<usize> {
-        if self.keyword(index) == Keyword::LATERAL && !self.is(index + 1, &Token::LParen) {
-            // Functions are lateral without being told.
-            self.remove(index..index + 1);
-            self.level.expects_table = true;
-            return Some(index + 1);
-        }
-        let opening = match self.keyword(index) {
-            Keyword::SELECT | Keyword::VALUES | Keyword::WITH | Keyword::LATERAL => return None,
-            Keyword::ONLY if self.dialect == Dialect::Postgres => return None,
-            Keyword::ROWS if self.keyword(index + 1) == Keyword::FROM => index + 2,
-            _ if !matches!(self.tokens[index].token, Token::Word(_)) => return None,
-            _ if self.is(index + 1, &Token::Period) => index + 3,
-            _ => index + 1,
-        };
-        if !self.is(opening, &Token::LParen) {
-            return None;
-        }
-        self.insertions.extend([(index, word(Keyword::TABLE, "TABLE")), (index, Token::LParen)]);
-        self.in_table_function_name = true;
-        Some(opening)
     }
 
     fn open(&mut self, index: usize, starts_table: bool) -> Result<(), Fault> {
@@ -338,31 +316,6 @@ impl Pass {
         index + 3
     }
 
-    fn join(&mut self, index: usize) {
-        let words = (1..=3).map(|back| self.keyword(index.wrapping_sub(back)));
-        let mut kind = words.take_while(|word| {
-            matches!(word, Keyword::NATURAL | Keyword::CROSS | Keyword::INNER | Keyword::OUTER)
-                || matches!(word, Keyword::LEFT | Keyword::RIGHT | Keyword::FULL)
-        });
-        let postgres = self.dialect == Dialect::Postgres;
-        if !kind.any(|word| word == Keyword::NATURAL || (postgres && word == Keyword::CROSS)) {
-            self.level.open_joins.push(index + 1);
-        }
-        self.level.last_join = index;
-        self.level.expects_table = true;
-    }
-
-    /// `a JOIN b JOIN c ON x ON y` is `a JOIN (b JOIN c ON x) ON y`.
-    fn join_condition(&mut self, index: usize) {
-        if let Some(right_side) = self.level.open_joins.pop()
-            && right_side < self.level.last_join
-            && self.dialect != Dialect::Sqlite
-        {
-            self.join_openings.push(right_side);
-            self.insertions.push((index, Token::RParen));
-        }
-    }
-
     fn exclusion(&mut self, index: usize) -> usize {
         let follows_frame =
             matches!(self.keyword(index.wrapping_sub(1)), Keyword::ROW | Keyword::PRECEDING | Keyword::FOLLOWING);
@@ -392,47 +345,5 @@ impl Pass {
         if let (Some(start), Some(select)) = (self.level.item_start.take(), self.level.select) {
             self.notes.items.entry(select).or_default().push(start..self.tokens[index - 1].end());
         }
-    }
-
-    fn keyword(&self, index: usize) -> Keyword {
-        self.tokens.get(index).map_or(Keyword::NoKeyword, TokenExt::keyword)
-    }
-
-    fn is(&self, index: usize, token: &Token) -> bool {
-        self.tokens.get(index).is_some_and(|found| found.token == *token)
-    }
-
-    fn spells(&self, index: usize, phrase: &str) -> Option<usize> {
-        spells(|ahead| self.tokens.get(index + ahead), phrase)
-    }
-
-    fn demote(&mut self, index: usize) {
-        if let Token::Word(word) = &mut self.tokens[index].token {
-            word.keyword = Keyword::NoKeyword;
-        }
-    }
-
-    fn remove(&mut self, range: Range<usize>) {
-        self.tokens[range].iter_mut().for_each(|token| token.token = Token::EOF);
-    }
-
-    fn finish(mut self) -> (Vec<TokenWithSpan>, Notes) {
-        self.insertions.splice(..0, self.join_openings.iter().map(|&index| (index, Token::LParen)));
-        if !self.insertions.is_empty() {
-            self.insertions.sort_by_key(|(index, _)| *index);
-            let end = self.tokens.last().map_or(0, TokenExt::end);
-            self.tokens.push(TokenWithSpan::new(Token::EOF, span(end, end)));
-            let mut insertions = self.insertions.into_iter().peekable();
-            let mut merged = Vec::with_capacity(self.tokens.len() + insertions.len());
-            for (index, token) in self.tokens.into_iter().enumerate() {
-                while let Some((_, inserted)) = insertions.next_if(|(before, _)| *before == index) {
-                    merged.push(TokenWithSpan::new(inserted, token.span));
-                }
-                merged.push(token);
-            }
-            self.tokens = merged;
-        }
-        self.tokens.retain(|token| !matches!(token.token, Token::EOF));
-        (self.tokens, self.notes)
     }
 }
