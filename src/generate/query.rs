@@ -148,7 +148,7 @@ impl Writer {
                 if needs_aggregate && place == 0 { self.aggregate(scope, kind) } else { self.value(scope, kind) };
             // An alias is often the name of a column, its own or another.
             let names = from.columns.iter().map(|column| &column.name);
-            let own = names.clone().find(|name| value.rsplit('.').next() == Some(name)).cloned();
+            let own = scope.own.iter().find(|term| term.sql() == value).map(|term| term.column.name.clone());
             let borrowed = self.sometimes(4, |writer| writer.choices.pick_any(names).cloned()).flatten();
             // MySQL's HAVING may take such an alias for a key of that name.
             let borrowed = borrowed.filter(|_| !self.dialect.is_mysql_family() || scope.ungrouped.is_none());

@@ -98,6 +98,15 @@ impl Scope {
         Self { own: from.terms(), outer, ..Self::default() }
     }
 
+    /// Without the names that these sources may shadow, or make ambiguous.
+    pub fn beside(mut self, sources: &[Relation]) -> Self {
+        let columns = sources.iter().flat_map(|source| source.columns.clone()).collect();
+        let beside = Joined { sql: String::new(), sources: sources.to_vec(), columns };
+        self.own.retain(|term| !beside.shadows(term));
+        self.outer.retain(|term| !beside.shadows(term));
+        self
+    }
+
     pub fn without_windows(&self) -> Self {
         Self { allows_windows: false, ..self.clone() }
     }

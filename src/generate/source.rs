@@ -23,7 +23,7 @@ impl Writer {
         self.sources_left = self.sources_left.checked_sub(1)?;
         let mut source = self.nested("source", 6, |writer, form| match form {
             4 if matches!(writer.dialect, Dialect::Postgres | Dialect::MySql) && !left.sources.is_empty() => {
-                Some(writer.derived("LATERAL ", &outer.enter(left)))
+                Some(writer.derived("LATERAL ", &outer.enter(left).beside(taken)))
             }
             // MariaDB's derived tables see no outer query.
             4 | 5 if writer.dialect == Dialect::MariaDb => Some(writer.derived("", &Scope::default())),
