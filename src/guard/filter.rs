@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::bind::{self, Author};
 use super::fault::Fault;
+use super::govern::Subqueries;
 use super::parse::Screened;
 use super::print::{self, Names};
 use super::tree::{
@@ -24,6 +25,7 @@ struct Compiled {
     sql: String,
     reads: Reads,
     has_subquery: bool,
+    subqueries: Subqueries,
     pinned: Vec<usize>,
 }
 
@@ -58,6 +60,10 @@ impl RowFilter {
         self.0.has_subquery
     }
 
+    pub(super) fn subqueries(&self) -> Subqueries {
+        self.0.subqueries
+    }
+
     /// Whether all rows that pass have one value in this column.
     pub(super) fn pins(&self, position: usize) -> bool {
         self.0.pinned.contains(&position)
@@ -89,6 +95,7 @@ impl Compiled {
             sql: print::condition(condition, bound, catalog, &Names::for_filter(bound, catalog))?,
             reads: Reads::of(bound),
             has_subquery: condition.has_subquery(),
+            subqueries: Subqueries::of(&bound.query),
             pinned: condition.conjuncts().into_iter().filter_map(pinned_by).collect(),
         })
     }

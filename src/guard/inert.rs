@@ -8,7 +8,7 @@ use super::tree::{
 
 /// Gives each CTE and derived table that MySQL cannot merge a second arm, so that it expects two rows or more.
 pub fn pad_tables(query: &mut Query) {
-    each_query(ChildMut::Query(query), &mut |query| {
+    each_query(query, &mut |query| {
         query.with.iter_mut().flat_map(|with| &mut with.ctes).for_each(|cte| pad(&mut cte.query));
     });
     each_select(query, &mut |select| select.from.iter_mut().for_each(pad_relation));
@@ -19,7 +19,7 @@ pub fn pad_tables(query: &mut Query) {
 /// subquery, nor find that no row passes, which would take the subquery out of the plan.
 pub fn unfix_subqueries(query: &mut Query) {
     each_select(query, &mut |select| select.condition.iter_mut().for_each(bypass));
-    unfix(ChildMut::Query(query));
+    ChildMut::Query(query).walk(&mut unfix);
 }
 
 fn bypass(condition: &mut Expr) {
@@ -34,13 +34,10 @@ fn bypass(condition: &mut Expr) {
     }
 }
 
-fn unfix(child: ChildMut<'_>) {
-    let expr = match child {
-        ChildMut::Query(query) => return query.children_mut(&mut unfix),
-        ChildMut::Expr(expr) => expr,
-    };
-    expr.children_mut(&mut unfix);
-    if holds_constant_subquery(expr) {
+fn unfix(node: ChildMut<'_>) {
+    if let ChildMut::Expr(expr) = node
+        && holds_constant_subquery(expr)
+    {
         *expr = Expr::Call(Box::new(Call::builtin("if", [chance(">"), expr.take(), Expr::NULL])));
     }
 }
@@ -84,18 +81,16 @@ fn is_uncorrelated(query: &Query) -> bool {
     own <= named
 }
 
-fn each_query(child: ChildMut<'_>, visit: &mut dyn FnMut(&mut Query)) {
-    match child {
-        ChildMut::Expr(expr) => expr.children_mut(&mut |child| each_query(child, visit)),
-        ChildMut::Query(query) => {
-            query.children_mut(&mut |child| each_query(child, visit));
+fn each_query(query: &mut Query, visit: &mut dyn FnMut(&mut Query)) {
+    ChildMut::Query(query).walk(&mut |node| {
+        if let ChildMut::Query(query) = node {
             visit(query);
         }
-    }
+    });
 }
 
 fn each_select(query: &mut Query, visit: &mut dyn FnMut(&mut Select)) {
-    each_query(ChildMut::Query(query), &mut |query| {
+    each_query(query, &mut |query| {
         let (first, rest) = match &mut query.body {
             Body::Set(first, rest) => (&mut **first, rest.as_mut_slice()),
             only => (only, [].as_mut_slice()),
@@ -126,15 +121,12 @@ fn pad(query: &mut Query) {
     }
     let nulls = Select { items: vec![Item::of(Expr::NULL); width(query)], ..Select::default() };
     let arm = || (SetOperator { word: "UNION", all: true }, Body::Select(Box::new(nulls.clone())));
-    let own = std::mem::replace(query, Query::of(Body::Values(Vec::new())));
+    let own = query.take();
     query.body = Body::Set(Box::new(Body::Nested(Box::new(own))), vec![arm(), arm()]);
 }
 
 fn is_mergeable(select: &Select) -> bool {
-    let needs_table = |item: &Item| {
-        item.expr.has_subquery()
-            || item.expr.any(&mut |expr| matches!(expr, Expr::Call(call) if call.aggregate || call.over.is_some()))
-    };
+    let needs_table = |item: &Item| item.expr.has_subquery() || item.expr.has_aggregate() || item.expr.has_window();
     !select.distinct && select.group_by.is_empty() && select.having.is_none() && !select.items.iter().any(needs_table)
 }
 

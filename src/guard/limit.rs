@@ -1,10 +1,7 @@
 //! Puts the page's LIMIT and OFFSET into the tree, never above the caller's own.
 
 use super::Page;
-use super::tree::{
-    At, Body, Bound, ColumnRef, Expr, Item, Limit, Origin, Query, Relation, Select, Source, SourceColumn, SourceId,
-    SourceInfo, SourceKind, Stored,
-};
+use super::tree::{Body, Bound, Expr, Limit, Query};
 use crate::dialect::Dialect;
 
 /// The largest LIMIT that every engine takes.
@@ -12,7 +9,9 @@ const LARGEST: u64 = i64::MAX as u64;
 
 pub fn apply(bound: &mut Bound, page: Page, dialect: Dialect) {
     let (count, offset) = plain_numbers(&bound.query, dialect).unwrap_or_else(|| {
-        wrap(bound);
+        let (query, mut results) = (bound.query.take(), std::mem::take(&mut bound.results));
+        bound.query = bound.wrap(query, &mut results);
+        bound.results = results;
         (u64::MAX, 0)
     });
     let count = count.saturating_sub(page.offset).min(page.rows.saturating_add(1)).min(LARGEST);
@@ -33,26 +32,4 @@ fn plain_numbers(query: &Query, dialect: Dialect) -> Option<(u64, u64)> {
     }
     let number = |expr: &Option<Expr>, absent| expr.as_ref().map_or(Some(absent), Expr::as_count);
     number(&query.limit.count, u64::MAX).zip(number(&query.limit.offset, 0))
-}
-
-/// Makes the query `SELECT … FROM (query)`.
-fn wrap(bound: &mut Bound) {
-    let id = SourceId(bound.sources.len());
-    let (mut columns, mut items) = (Vec::new(), Vec::new());
-    for (column, result) in bound.results.iter_mut().enumerate() {
-        let outer = bound.outputs[result.0].clone();
-        bound.outputs[result.0].named = true;
-        columns.push(SourceColumn { used: true, ..SourceColumn::new(&outer.label, Stored::Output(*result)) });
-        result.0 = bound.outputs.len();
-        bound.outputs.push(outer);
-        items.push(Item {
-            output: *result,
-            ..Item::of(Expr::Column(ColumnRef { source: id, column, at: At::default() }))
-        });
-    }
-    bound.sources.push(SourceInfo::new(String::new(), Origin::Derived, columns));
-    let query = std::mem::replace(&mut bound.query, Query::of(Body::Values(Vec::new())));
-    let source = Source { id, at: At::default(), kind: SourceKind::Derived { query, lateral: false }, alias: None };
-    let from = vec![Relation::Source(Box::new(source))];
-    bound.query.body = Body::Select(Box::new(Select { items, from, ..Select::default() }));
 }

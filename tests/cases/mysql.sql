@@ -108,3 +108,10 @@ SELECT nvl(x, 0), nvl2(x, 1, 2), to_char(DATE '2025-01-02', 'YYYY'), add_months(
 SELECT cast(1 AS integer), cast(1 AS varchar(3)), cast('::1' AS inet6), cast(90 AS INTERVAL DAY_SECOND(1))
 SELECT column_get(column_create('n', 1), 'n' AS int), json_query(body, '$.at'), json_exists(body, '$.at') FROM events
 SELECT UNIQUE x FROM a
+
+-- An outer query's column in a subquery's HAVING.
+-- on: mysql mariadb
+-- expect: rows [[null, 1], [1, 2]]
+SELECT (SELECT id FROM products GROUP BY id HAVING id = 1 AND u.id = 2), id FROM users u WHERE id < 3 ORDER BY 2
+-- expect: rows [[2]]
+SELECT id FROM users u GROUP BY id HAVING EXISTS (SELECT 1 FROM products p GROUP BY p.name HAVING u.id = 2)

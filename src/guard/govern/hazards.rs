@@ -9,8 +9,8 @@
 
 use foldhash::HashSet;
 
-use super::correlation::correlates_without_a_group;
 use super::safe::Judge;
+use super::workarounds::correlates_without_a_group;
 use crate::catalog::IndexKey;
 use crate::dialect::Dialect;
 use crate::grant::Grant;
@@ -68,9 +68,7 @@ pub fn fence(bound: &mut Bound, grant: &Grant) {
     let mut survey = Survey { judge, regions: vec![Region::default()], equated: HashSet::default() };
     survey.query(&bound.query, 0, Timing::Outermost);
     for id in survey.exposed() {
-        if let Some(shelter) = &mut bound.sources[id.0].shelter {
-            shelter.fenced = true;
-        }
+        bound.sources[id.0].fence();
     }
 }
 
@@ -188,8 +186,7 @@ impl<'a> Survey<'a> {
             return self.early(expr, region, timing);
         }
         let is_harmless = self.judge.is_plain(expr) || matches!(expr, Expr::Position(_));
-        let has_window = expr.any(&mut |inner| matches!(inner, Expr::Call(call) if call.over.is_some()));
-        let runs_last = is_last && timing == Timing::Outermost && !has_window;
+        let runs_last = is_last && timing == Timing::Outermost && !expr.has_window();
         self.regions[region].has_late_hazard |= !is_harmless && !runs_last;
         self.descend(expr, region, false);
     }

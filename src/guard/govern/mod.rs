@@ -3,16 +3,16 @@
 //! Hidden columns need nothing here: the binder does not know them, so they are never printed. A table with a filter,
 //! or with a masked column that the query reads, is put in a [`Shelter`].
 
+mod arithmetic;
 mod copies;
-mod correlation;
 mod grouping;
-mod having;
 mod hazards;
 mod indexes;
 mod safe;
-mod semijoins;
+mod workarounds;
 
 pub use indexes::key_reads;
+pub use workarounds::Subqueries;
 
 use super::tree::{Bound, Origin, Shelter, Stored};
 use crate::dialect::Dialect;
@@ -53,13 +53,7 @@ pub fn apply(bound: &mut Bound, grant: &Grant) -> Governance {
     }
     if governance.applies {
         hazards::fence(bound, grant);
-        if grant.dialect().is_mysql_family() {
-            correlation::fence_correlated_groups(bound);
-        }
-        if grant.dialect() == Dialect::MySql {
-            having::fence_masked_keys(bound, grant);
-            semijoins::avoid_materialization(bound);
-        }
+        workarounds::apply(bound, grant);
         governance.planner_settings = indexes::avoid_revealing(bound, grant);
         copies::repeat_inside_fences(bound, grant);
     }

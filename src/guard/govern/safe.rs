@@ -1,6 +1,7 @@
-//! Which conditions cannot fail, whatever the rows hold: comparisons of columns and constants of one type, and
-//! plain patterns.
+//! Which conditions cannot fail, whatever the rows hold: comparisons of columns, constants and small arithmetic of one
+//! type, and plain patterns.
 
+use super::arithmetic::Bounded;
 use crate::catalog::{Catalog, Column, TableId, TableKind, TypeKind};
 use crate::dialect::Dialect;
 use crate::guard::tree::{
@@ -28,7 +29,7 @@ enum Operand<'a> {
     Text(&'a str),
     Constant(TypeKind),
     Stored(&'a Column),
-    /// A mask, or a change of case.
+    /// A mask, a change of case, small arithmetic, or an aggregate that a subquery has computed.
     Computed(TypeKind),
 }
 
@@ -115,7 +116,8 @@ impl<'a> Judge<'a> {
             (Integer, _, Operand::Constant(Boolean)) => !postgres,
             (Date | Timestamp, _, Operand::Constant(Date | Timestamp)) => true,
             (Boolean | Text | Uuid, _, Operand::Constant(other)) => kind == other,
-            (Integer, _, Operand::Stored(Column { kind: Integer | Decimal, .. }) | Operand::Computed(Integer)) => true,
+            (Integer, _, Operand::Stored(Column { kind: Integer | Decimal, .. })) => true,
+            (Integer | Decimal, _, Operand::Computed(Integer | Decimal)) => true,
             (Text, Operand::Computed(_), Operand::Computed(Text)) => true,
             (_, Operand::Stored(left), Operand::Stored(right)) => {
                 kind == right.kind
@@ -135,7 +137,45 @@ impl<'a> Judge<'a> {
                 matches!(call.parts.as_deref(), Some([Part::Expr(text)]) if self.is_text(text))
                     .then_some(Operand::Computed(TypeKind::Text))
             }
-            other => self.constant(other).map(Operand::Constant),
+            other => {
+                self.constant(other).map(Operand::Constant).or_else(|| self.computed(other).map(Operand::Computed))
+            }
+        }
+    }
+
+    fn computed(self, expr: &'a Expr) -> Option<TypeKind> {
+        if self.catalog.dialect != Dialect::Sqlite {
+            return self.bounded(expr).map(|number| number.kind);
+        }
+        // SQLite casts any value, answers NULL to a division by zero, and goes on with floats after an overflow.
+        let is_safe = match expr {
+            Expr::Binary(left, Operator::Symbol(sign, _), right) => {
+                matches!(sign.as_str(), "+" | "-" | "*" | "/" | "%") && self.is_plain(left) && self.is_plain(right)
+            }
+            Expr::Cast(cast) => self.is_plain(&cast.operand),
+            _ => false,
+        };
+        is_safe.then_some(TypeKind::Other)
+    }
+
+    /// A subquery's result that neither fails to be computed nor to be read.
+    fn aggregate(self, expr: &'a Expr) -> Option<TypeKind> {
+        let Expr::Call(call) = expr.bare() else { return None };
+        if !call.aggregate || call.spelling != Spelling::Builtin || call.filter.is_some() {
+            return None;
+        }
+        let is_stored = |argument: &Expr| argument.as_column().and_then(|column| self.stored(column)).is_some();
+        let number = || self.bounded(call.arguments().next().filter(|argument| is_stored(argument))?);
+        match call.name() {
+            "count" if call.arguments().all(|argument| is_stored(argument) && self.can_sort(argument)) => {
+                Some(TypeKind::Integer)
+            }
+            "min" | "max" => number().map(|number| number.kind),
+            // SQLite's sum overflows.
+            "sum" | "avg" if self.catalog.dialect != Dialect::Sqlite => {
+                number().filter(Bounded::can_be_summed).map(|_| TypeKind::Decimal)
+            }
+            _ => None,
         }
     }
 
@@ -148,8 +188,22 @@ impl<'a> Judge<'a> {
         Ok(column)
     }
 
+    /// The table's column that is read as it is stored.
+    pub fn stored(self, reference: ColumnRef) -> Option<&'a Column> {
+        match self.table_column(self.traced(reference).ok()?)? {
+            Operand::Stored(column) => Some(column),
+            _ => None,
+        }
+    }
+
     fn column(self, reference: ColumnRef) -> Option<Operand<'a>> {
-        let reference = self.traced(reference).ok()?;
+        match self.traced(reference) {
+            Ok(reference) => self.table_column(reference),
+            Err(expr) => self.aggregate(expr).map(Operand::Computed),
+        }
+    }
+
+    fn table_column(self, reference: ColumnRef) -> Option<Operand<'a>> {
         let Origin::Table(id) = self.bound.source(reference.source).origin else { return None };
         let table = self.catalog.table(id);
         let Stored::Table { position, mask } = self.bound.column(reference).stored else { return None };
@@ -164,7 +218,7 @@ impl<'a> Judge<'a> {
     }
 
     /// A constant that fails does so only once a row reaches it, which tells that the row exists. So these too are few.
-    fn constant(self, expr: &Expr) -> Option<TypeKind> {
+    pub fn constant(self, expr: &Expr) -> Option<TypeKind> {
         let is_text = |expr: &Expr| matches!(expr, Expr::Literal(Literal::Text(_)));
         match expr.bare() {
             Expr::Literal(Literal::Boolean(_)) => Some(TypeKind::Boolean),

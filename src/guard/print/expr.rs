@@ -12,6 +12,15 @@ impl Printer<'_> {
         let not = |negated: &bool| if *negated { " NOT" } else { "" };
         match expr {
             Expr::Name(_) | Expr::Star(..) | Expr::AllFields(_) | Expr::Parameter(_) => self.is_unbound = true,
+            // Directly in HAVING, MySQL and MariaDB look for an outer query's column in that query's select list, and
+            // fail (errors 1054 and 1247) on some spellings of it there.
+            Expr::Column(column)
+                if self.grouped.as_ref().is_some_and(|own| own.binary_search(&column.source).is_err()) =>
+            {
+                self.push("(SELECT ");
+                self.column(*column);
+                self.push(")");
+            }
             Expr::Column(column) => self.column(*column),
             Expr::WholeRow(source) => self.source_alias(*source),
             Expr::Alias(output) => self.output(*output),
@@ -227,7 +236,8 @@ impl Printer<'_> {
     }
 
     pub(super) fn call(&mut self, call: &Call) {
-        let Call { path, spelling, parts, within_group, filter, modifiers, over, aggregate: _ } = call;
+        let Call { path, spelling, parts, within_group, filter, modifiers, over, aggregate } = call;
+        let grouped = self.grouped.take_if(|_| *aggregate);
         match spelling {
             Spelling::Unbound => self.is_unbound = true,
             Spelling::Builtin => self.separated(".", path, |printer, name| printer.push(&name.text)),
@@ -247,6 +257,7 @@ impl Printer<'_> {
             self.push(" OVER ");
             self.window(window);
         }
+        self.grouped = self.grouped.take().or(grouped);
     }
 
     fn parts(&mut self, parts: &[Part]) {

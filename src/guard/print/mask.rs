@@ -1,18 +1,33 @@
 //! The masks as SQL. None can fail, and each leaves NULL as NULL.
 
-use super::Printer;
+use super::{Names, Printer};
 use crate::catalog::{Column, TypeKind};
 use crate::dialect::Dialect;
+use crate::guard::tree::{At, ColumnRef, SourceId};
 use crate::mask::{HASH_DIGITS, MYSQL_PAD_VARIABLES, Mask, POSTGRES_PAD_SETTINGS, SQLITE_HASH_FUNCTION};
 
 impl Printer<'_> {
     /// `value` is the SQL that reads `column`.
-    pub(super) fn masked(&mut self, value: &str, column: &Column, mask: Mask) {
+    pub(super) fn masked(&mut self, value: &str, column: &Column, mask: Mask, source: SourceId) {
         self.push(&match self.dialect {
             Dialect::Sqlite => sqlite(value, mask),
             Dialect::Postgres => postgres(value, column, mask),
+            Dialect::MySql | Dialect::MariaDb if mask == Mask::Redact && column.kind != TypeKind::Text => {
+                self.in_the_tables_collation(redacted(value), source)
+            }
             Dialect::MySql | Dialect::MariaDb => mysql(value, column, mask),
         });
+    }
+
+    /// Text in the connection's collation may not compare with a table's. A branch that is never taken lends it one.
+    fn in_the_tables_collation(&self, text: String, source: SourceId) -> String {
+        let columns = 0..self.bound.source(source).columns.len();
+        let lender = columns
+            .filter_map(|column| self.bound.table_column(ColumnRef { source, column, at: At::default() }))
+            .map(|(table, position)| &self.catalog.table(table).columns[position])
+            .find(|column| column.type_name.starts_with("varchar") && column.generated.is_none());
+        let Some(lender) = lender else { return text };
+        format!("CASE WHEN FALSE THEN {}.{} ELSE {text} END", Names::SHELTERED, self.dialect.identifier(&lender.name))
     }
 }
 
@@ -89,8 +104,7 @@ fn mysql(value: &str, column: &Column, mask: Mask) -> String {
     match mask {
         Mask::Null => format!("CASE WHEN FALSE THEN {value} END"),
         Mask::Year => format!("CAST(YEAR({value}) AS SIGNED)"),
-        Mask::Redact if column.kind == TypeKind::Text => format!("CONCAT('***', LEFT({value}, 0))"),
-        Mask::Redact => redacted(value),
+        Mask::Redact => format!("CONCAT('***', LEFT({value}, 0))"),
         Mask::Last4 => partly(value, &format!("CHAR_LENGTH({text}) > 4"), &format!("CONCAT('***', RIGHT({text}, 4))")),
         // The test and the cut must agree on what an `@` is, and only the cut ignores the collation.
         Mask::Email => {

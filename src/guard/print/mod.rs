@@ -9,7 +9,7 @@ mod source;
 pub use names::Names;
 
 use super::fault::Fault;
-use super::tree::{Body, Bound, Cte, Expr, Limit, Name, Order, Query, Select, SourceId, With};
+use super::tree::{Body, Bound, Cte, Expr, Limit, Name, Order, Query, Relation, Select, SourceId, With};
 use crate::catalog::Catalog;
 use crate::dialect::Dialect;
 use crate::refusal::Code;
@@ -22,6 +22,8 @@ struct Printer<'a> {
     names: &'a Names,
     /// The governed table inside whose shelter we are.
     sheltered: Option<SourceId>,
+    /// In MySQL's HAVING, outside its aggregates and subqueries: the sources of that SELECT.
+    grouped: Option<Vec<SourceId>>,
     /// A node was met that the binder should have replaced.
     is_unbound: bool,
     is_for_plan: bool,
@@ -64,6 +66,7 @@ impl<'a> Printer<'a> {
             bound,
             names,
             sheltered: None,
+            grouped: None,
             is_unbound: false,
             is_for_plan: false,
             hint: bound.hint,
@@ -118,12 +121,13 @@ impl<'a> Printer<'a> {
 
     fn query(&mut self, query: &Query) {
         let Query { with, body, order_by, limit } = query;
-        let hint = std::mem::take(&mut self.hint);
+        let (hint, grouped) = (std::mem::take(&mut self.hint), self.grouped.take());
         with.iter().for_each(|with| self.with(with));
         self.hint = hint;
         self.body(body);
         self.order_by(" ORDER BY ", order_by);
         self.limit(limit);
+        self.grouped = grouped;
     }
 
     fn with(&mut self, with: &With) {
@@ -205,13 +209,23 @@ impl<'a> Printer<'a> {
         self.clause(" WHERE ", &select.condition);
         self.clause(if select.group_distinct { " GROUP BY DISTINCT " } else { " GROUP BY " }, &select.group_by);
         self.push(if select.with_rollup { " WITH ROLLUP" } else { "" });
-        self.clause(" HAVING ", &select.having);
+        self.having(select);
         self.push(if select.windows.is_empty() { "" } else { " WINDOW " });
         self.list(&select.windows, |printer, (name, window)| {
             printer.identifier(&name.text);
             printer.push(" AS ");
             printer.window(window);
         });
+    }
+
+    fn having(&mut self, select: &Select) {
+        if self.dialect.is_mysql_family() && select.having.is_some() {
+            let mut own: Vec<_> = select.from.iter().flat_map(Relation::sources).map(|source| source.id).collect();
+            own.sort_unstable();
+            self.grouped = Some(own);
+        }
+        self.clause(" HAVING ", &select.having);
+        self.grouped = None;
     }
 
     fn order_by(&mut self, keywords: &str, terms: &[Order]) {

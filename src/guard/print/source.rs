@@ -163,7 +163,9 @@ impl Printer<'_> {
             let name = stored_name(table, column.stored).unwrap_or(&column.name);
             let plain = format!("{}.{}", Names::SHELTERED, printer.dialect.identifier(name));
             match column.stored {
-                Stored::Table { position, mask: Some(mask) } => printer.masked(&plain, &table.columns[position], mask),
+                Stored::Table { position, mask: Some(mask) } => {
+                    printer.masked(&plain, &table.columns[position], mask, source)
+                }
                 Stored::Table { position, mask: None }
                     if printer.hides_statistics(shelter, table.columns[position].kind) =>
                 {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{ColumnRef, Expr, IndexHint, Query};
+use super::{At, Body, ColumnRef, Expr, IndexHint, Item, Query, Relation, Select, Source, SourceKind};
 use crate::catalog::{QualifiedName, TableId};
 use crate::guard::RowFilter;
 use crate::mask::Mask;
@@ -148,6 +148,24 @@ impl Bound {
         }
     }
 
+    /// `SELECT … FROM (query)`. `results` are the columns of `query`, and become those of the new one.
+    pub fn wrap(&mut self, query: Query, results: &mut [OutputId]) -> Query {
+        let (id, at) = (SourceId(self.sources.len()), At::default());
+        let (mut columns, mut items) = (Vec::new(), Vec::new());
+        for (column, result) in results.iter_mut().enumerate() {
+            let outer = self.outputs[result.0].clone();
+            self.outputs[result.0].named = true;
+            columns.push(SourceColumn { used: true, ..SourceColumn::new(&outer.label, Stored::Output(*result)) });
+            result.0 = self.outputs.len();
+            self.outputs.push(outer);
+            items.push(Item { output: *result, ..Item::of(Expr::Column(ColumnRef { source: id, column, at })) });
+        }
+        self.sources.push(SourceInfo::new(String::new(), Origin::Derived, columns));
+        let source = Source { id, at, kind: SourceKind::Derived { query, lateral: false }, alias: None };
+        let from = vec![Relation::Source(Box::new(source))];
+        Query::of(Body::Select(Box::new(Select { items, from, ..Select::default() })))
+    }
+
     /// Runs `work` with enough stack to recurse over the tree.
     pub fn with_stack<T>(&self, work: impl FnOnce() -> T) -> T {
         crate::guard::with_stack(self.depth, work)
@@ -157,6 +175,11 @@ impl Bound {
 impl SourceInfo {
     pub fn new(name: String, origin: Origin, columns: Vec<SourceColumn>) -> Self {
         Self { name, origin, columns, whole_row: false, shelter: None, index_hint: None }
+    }
+
+    /// Only a shelter can be fenced.
+    pub fn fence(&mut self) {
+        self.shelter.iter_mut().for_each(|shelter| shelter.fenced = true);
     }
 
     /// The columns that the query reads, in any way.

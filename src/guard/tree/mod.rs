@@ -232,6 +232,11 @@ impl Query {
         Self { with: None, body, order_by: Vec::new(), limit: Limit::default() }
     }
 
+    /// Moves the query out, leaving one of no rows.
+    pub fn take(&mut self) -> Self {
+        std::mem::replace(self, Self::of(Body::Values(Vec::new())))
+    }
+
     /// The query's SELECT, unless it is VALUES or a set operation.
     pub fn as_select(&self) -> Option<&Select> {
         match &self.body {

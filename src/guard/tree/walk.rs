@@ -179,6 +179,22 @@ impl<'a> Child<'a> {
     }
 }
 
+impl ChildMut<'_> {
+    /// Visits all below this node and then the node itself, so what a visit adds is not visited.
+    pub fn walk(self, visit: &mut dyn FnMut(ChildMut<'_>)) {
+        match self {
+            Self::Expr(expr) => {
+                expr.children_mut(&mut |child| child.walk(visit));
+                visit(ChildMut::Expr(expr));
+            }
+            Self::Query(query) => {
+                query.children_mut(&mut |child| child.walk(visit));
+                visit(ChildMut::Query(query));
+            }
+        }
+    }
+}
+
 impl Expr {
     /// Whether `test` holds for this expression or one inside it, subqueries aside.
     pub fn any(&self, test: &mut dyn FnMut(&Expr) -> bool) -> bool {
@@ -191,6 +207,10 @@ impl Expr {
 
     pub fn has_aggregate(&self) -> bool {
         self.any(&mut |expr| matches!(expr, Self::Call(call) if call.aggregate))
+    }
+
+    pub fn has_window(&self) -> bool {
+        self.any(&mut |expr| matches!(expr, Self::Call(call) if call.over.is_some()))
     }
 
     pub fn has_subquery(&self) -> bool {

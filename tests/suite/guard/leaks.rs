@@ -54,12 +54,18 @@ fn a_filtered_row_reads_as_a_missing_one(dialect: Dialect) {
         let deployment = Deployment::on(&database, &rules);
         let mut client = deployment.serve(&[]);
         for probe in PROBES.iter().map(|probe| with_failures(probe, dialect)) {
-            let [filtered, missing] = ["99", "98"].map(|key| client.query(&probe.replace('@', key)).text);
-            assert_eq!(filtered, missing, "{probe} under {filter}");
+            assert_reads_as_missing(&mut client, &probe);
         }
     }
 }
 on_engines!(a_filtered_row_reads_as_a_missing_one);
+
+/// The row with the key 99 is filtered, and there is no 98.
+#[track_caller]
+pub fn assert_reads_as_missing(client: &mut Client, probe: &str) {
+    let [filtered, missing] = ["99", "98"].map(|key| client.query(&probe.replace('@', key)).text);
+    assert_eq!(filtered, missing, "{probe}");
+}
 
 fn on_cards(dialect: Dialect, script: &str, check: impl FnOnce(&mut Client)) {
     let database = Database::with(dialect, &format!("{TABLES}{script}"));

@@ -2,9 +2,12 @@
 
 mod allowlists;
 mod cases;
+mod fences;
 mod leaks;
-mod outer_joins;
+mod opinions;
+mod planners;
 mod printing;
 mod properties;
+mod served;
 mod sizes;
 mod world;

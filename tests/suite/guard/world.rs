@@ -28,7 +28,7 @@ const FILTERS: [&str; 6] = [
     "EXISTS (SELECT 1 FROM members WHERE team = tenant AND member = :tenant)",
 ];
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Edition {
     /// All that is protected makes the generated hazards fail.
     Poisoned,
@@ -39,8 +39,8 @@ pub enum Edition {
 }
 
 pub struct World {
-    dialect: Dialect,
-    seed: u64,
+    pub dialect: Dialect,
+    pub seed: u64,
     tables: Vec<Table>,
 }
 

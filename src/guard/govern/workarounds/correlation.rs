@@ -2,6 +2,7 @@
 
 use foldhash::HashSet;
 
+use super::after_grouping;
 use crate::guard::tree::{Bound, Child, Expr, Query, Relation, Select, SourceId};
 
 /// Works around a wrong result in MySQL (seen in 9.6). In `count(*) / (SELECT … WHERE x = t.id)` under GROUP BY, the
@@ -16,7 +17,7 @@ pub fn fence_correlated_groups(bound: &mut Bound) {
         }
     });
     for source in correlated {
-        bound.sources[source.0].shelter.iter_mut().for_each(|shelter| shelter.fenced = true);
+        bound.sources[source.0].fence();
     }
 }
 
@@ -53,13 +54,6 @@ fn correlated_sources(select: &Select, query: &Query) -> Vec<SourceId> {
 
 fn own_sources(select: &Select) -> HashSet<SourceId> {
     select.from.iter().flat_map(Relation::sources).map(|source| source.id).collect()
-}
-
-fn after_grouping<'a>(select: &'a Select, query: &'a Query) -> impl Iterator<Item = &'a Expr> {
-    // The ORDER BY of a set operation sees no arm's tables.
-    let order_by = if query.as_select().is_some() { query.order_by.as_slice() } else { &[] };
-    let items = select.items.iter().map(|item| &item.expr);
-    items.chain(&select.having).chain(order_by.iter().map(|term| &term.expr))
 }
 
 fn sources_in_subqueries(expr: &Expr, visit: &mut dyn FnMut(SourceId)) {

@@ -1,0 +1,47 @@
+//! Faults where a window function reads a shelter.
+
+use super::after_grouping;
+use crate::guard::tree::{Bound, Child, ChildMut, Expr, SourceInfo, Stored, SubqueryKind};
+use crate::mask::Mask;
+
+/// Beside grouping or a subquery, MariaDB (seen in 10.11) may read a merged derived table's column from whichever row it
+/// fetched last, which the filter need not have passed. A fence keeps a shelter from being merged.
+pub fn fence_all(bound: &mut Bound) {
+    let (mut has_window, mut follows_grouping, mut has_subquery) = (false, false, false);
+    Child::Query(&bound.query).walk(&mut |node| match node {
+        Child::Query(query) => {
+            for select in query.selects().filter(|select| after_grouping(select, query).any(Expr::has_window)) {
+                has_window = true;
+                follows_grouping |=
+                    !select.group_by.is_empty() || after_grouping(select, query).any(Expr::has_aggregate);
+            }
+        }
+        Child::Expr(expr) => has_subquery |= matches!(expr, Expr::Subquery(..) | Expr::InQuery { .. }),
+    });
+    if follows_grouping || (has_window && has_subquery) {
+        bound.sources.iter_mut().for_each(SourceInfo::fence);
+    }
+}
+
+/// MySQL (seen in 9.6) takes a window under IN only if it can materialize the subquery, and does not where that reads a
+/// variable, as the `hash` mask does. It takes any window in a derived table.
+pub fn wrap_under_in(bound: &mut Bound) {
+    let is_hashed = |stored| matches!(stored, Stored::Table { mask: Some(Mask::Hash), position: _ });
+    if !bound.sources.iter().flat_map(SourceInfo::read_columns).any(|column| is_hashed(column.stored)) {
+        return;
+    }
+    let mut statement = bound.query.take();
+    ChildMut::Query(&mut statement).walk(&mut |node| {
+        let query = match node {
+            ChildMut::Expr(Expr::InQuery { query, .. }) => query,
+            ChildMut::Expr(Expr::Subquery(SubqueryKind::Any | SubqueryKind::All, query)) => query,
+            _ => return,
+        };
+        if let Some(select) = query.as_select().filter(|select| select.items.iter().any(|item| item.expr.has_window()))
+        {
+            let mut results: Vec<_> = select.items.iter().map(|item| item.output).collect();
+            **query = bound.wrap(query.take(), &mut results);
+        }
+    });
+    bound.query = statement;
+}

@@ -1,0 +1,50 @@
+//! Which arithmetic and aggregates go without a fence.
+
+use super::leaks::assert_reads_as_missing;
+use crate::support::{Database, Deployment, Dialect, on_engines};
+
+/// Row 99 is filtered, and holds the largest value of each type.
+const SCRIPT: &str = "
+    CREATE TABLE orders (id integer PRIMARY KEY, tenant integer, few integer, many bigint, price numeric(10, 2));
+    INSERT INTO orders VALUES (1, 7, 2, 2, 2.50), (99, 666, 2147483647, 9223372036854775807, 99999999.99);";
+const RULES: &str = "allow = ['*']\nfilter = { orders = 'tenant % 100 + 0 + 0 + 0 IN (7, 8)' }";
+
+/// Each with whether it can fail on SQLite, on PostgreSQL, and on MySQL and MariaDB.
+const CONDITIONS: &[(&str, [bool; 3])] = &[
+    ("price * 1.2 - 1 > 1", [false, false, false]),
+    ("few * price > 1", [false, false, false]),
+    ("few % 2 = 0", [false, false, false]),
+    ("few / 2 > 0", [false, false, false]),
+    ("few * 2 > 1", [false, true, false]),
+    ("few + 1 > id", [false, true, false]),
+    ("many + 1 > 1", [false, true, true]),
+    ("few * few * few > 1", [false, true, true]),
+    ("1 / (few - 2147483647) < 1", [false, true, true]),
+    ("price / (few - 2147483647) < 1", [false, true, true]),
+    ("CAST(many AS decimal(5, 0)) > 1", [false, true, true]),
+    ("abs(0 - many - 1) > 1", [true, true, true]),
+];
+
+fn only_what_can_fail_is_fenced(dialect: Dialect) {
+    let database = Database::with(dialect, SCRIPT);
+    let deployment = Deployment::on(&database, RULES);
+    let is_fenced = |sql: &str| deployment.run(&["check", sql]).expect_status(0).stdout.contains("OFFSET 0");
+    let mut client = deployment.serve(&[]);
+    for (condition, [sqlite, postgres, mysql]) in CONDITIONS {
+        let can_fail = match dialect {
+            Dialect::Sqlite => sqlite,
+            Dialect::Postgres => postgres,
+            Dialect::MySql | Dialect::MariaDb => mysql,
+        };
+        let sql = format!("SELECT id FROM orders WHERE {condition}");
+        assert_eq!(is_fenced(&sql), *can_fail, "{sql}");
+        assert_eq!(client.query(&sql).rows(), &serde_json::json!([[1]]), "{sql}");
+        assert_reads_as_missing(&mut client, &format!("{sql} AND id = @"));
+    }
+    assert!(!is_fenced(
+        "WITH c AS (SELECT id, count(*) AS n, max(price) AS top FROM orders GROUP BY id)
+         SELECT 1 FROM c a JOIN c b ON a.id = b.id WHERE a.n <= b.n AND a.top > 1"
+    ));
+}
+
+on_engines!(only_what_can_fail_is_fenced);
