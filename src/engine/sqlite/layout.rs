@@ -1,5 +1,6 @@
 //! Which relations a database has, and which lead to which.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
@@ -139,9 +140,14 @@ pub fn entries(handle: &rusqlite::Connection) -> rusqlite::Result<Vec<Entry>> {
 
 /// A column's text, empty for NULL, and whether it was UTF-8.
 pub fn text(row: &rusqlite::Row<'_>, column: usize) -> rusqlite::Result<(String, bool)> {
-    let text = String::from_utf8_lossy(row.get_ref(column)?.as_bytes().unwrap_or_default());
-    let is_utf8 = matches!(text, std::borrow::Cow::Borrowed(_));
+    let text = lossy_text(row, column)?;
+    let is_utf8 = matches!(text, Cow::Borrowed(_));
     Ok((text.into_owned(), is_utf8))
+}
+
+/// Borrowed exactly where it was UTF-8.
+pub fn lossy_text<'a>(row: &'a rusqlite::Row<'_>, column: usize) -> rusqlite::Result<Cow<'a, str>> {
+    Ok(String::from_utf8_lossy(row.get_ref(column)?.as_bytes().unwrap_or_default()))
 }
 
 impl Entry {

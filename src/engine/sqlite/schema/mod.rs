@@ -1,5 +1,6 @@
 //! Reads the schema in six queries. None is `PRAGMA table_list`, which takes quadratic time in the number of views.
 
+mod changes;
 mod pragmas;
 mod reader;
 
@@ -9,8 +10,8 @@ use foldhash::HashMap;
 use rusqlite::{Connection, Result};
 
 use self::reader::Reader;
-use super::layout::{self, Layout, text};
-use crate::catalog::Schema;
+use super::layout::{self, Entry, Layout, Relations, text};
+use crate::catalog::{Schema, Table};
 use crate::dialect::Dialect;
 
 const MAIN: &str = "main";
@@ -23,6 +24,7 @@ pub struct Reading {
     pub schema: Schema,
     layout: Arc<Layout>,
     estimates: Estimates,
+    digests: changes::Digests,
 }
 
 impl Reading {
@@ -36,30 +38,36 @@ impl Reading {
         {
             return Ok(Arc::clone(last));
         }
-        let mut schema = read(&snapshot, &estimates)?;
+        let entries = layout::entries(&snapshot)?;
+        let (relations, digests) = (Relations::new(&entries), changes::digests(&entries));
+        let unchanged = last.as_ref().map(|last| changes::unchanged(last, &entries, &relations, &digests, &estimates));
+        let unchanged = unchanged.unwrap_or_default();
+        // No query could spell a name that is not UTF-8.
+        let is_wanted =
+            |entry: &&Entry| entry.is_relation() && entry.name_is_utf8 && !unchanged.contains_key(&*entry.name);
+        let mut reader = Reader::new(&snapshot, entries.iter().filter(is_wanted).collect(), &relations, &estimates);
+        reader.read_columns()?;
+        reader.read_indexes(&entries)?;
+        reader.read_foreign_keys()?;
+        let mut schema = schema_of(reader.finish(unchanged.into_values().cloned().collect()));
         last.inspect(|last| schema.share_tables_with(&last.schema));
-        Ok(Arc::new(Self { schema, layout, estimates }))
+        Ok(Arc::new(Self { schema, layout, estimates, digests }))
     }
 }
 
-fn read(handle: &Connection, estimates: &Estimates) -> Result<Schema> {
-    let entries = layout::entries(handle)?;
-    let mut reader = Reader::new(handle, &entries, estimates);
-    reader.read_columns()?;
-    reader.read_indexes(&entries)?;
-    reader.read_foreign_keys()?;
+fn schema_of(tables: Vec<Arc<Table>>) -> Schema {
     let version = rusqlite::version_number().unsigned_abs();
-    Ok(Schema {
+    Schema {
         dialect: Dialect::Sqlite,
         version: [version / 1_000_000, version / 1000 % 1000, version % 1000],
         database: MAIN.to_owned(),
         search_path: vec![MAIN.to_owned()],
         case_sensitive_tables: false,
-        tables: reader.finish(),
+        tables,
         routines: Vec::new(),
         types: Vec::new(),
         operators: Vec::new(),
-    })
+    }
 }
 
 /// A partial index holds fewer rows than its table, so the largest figure is the best.

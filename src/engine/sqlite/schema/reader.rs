@@ -1,5 +1,6 @@
 //! Makes tables of what the pragmas say, and of their SQL where the pragmas are silent.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use arcstr::ArcStr;
@@ -9,7 +10,7 @@ use rusqlite::{Connection, Result};
 use super::{Estimates, MAIN, pragmas};
 use crate::catalog::{Column, ForeignKey, Index, IndexKey, QualifiedName, Table, TableKind, Texts, TypeKind, tight};
 use crate::engine::sqlite::ddl;
-use crate::engine::sqlite::layout::{Entry, Relations, text};
+use crate::engine::sqlite::layout::{Entry, Relations, lossy_text, text};
 
 /// The `hidden` column of `PRAGMA table_xinfo`.
 const IMPLICIT: i64 = 1;
@@ -23,11 +24,7 @@ pub struct Reader<'a> {
 }
 
 impl<'a> Reader<'a> {
-    pub fn new(handle: &'a Connection, entries: &'a [Entry], estimates: &Estimates) -> Self {
-        let relations = Relations::new(entries);
-        // No query could spell a name that is not UTF-8.
-        let mut entries: Vec<_> = entries.iter().filter(|entry| entry.is_relation() && entry.name_is_utf8).collect();
-        entries.sort_unstable_by_key(|entry| &entry.name);
+    pub fn new(handle: &'a Connection, entries: Vec<&'a Entry>, relations: &Relations, estimates: &Estimates) -> Self {
         let table = |entry: &&Entry| {
             let kind = relations.kind(&entry.name).unwrap_or_default();
             Table {
@@ -48,7 +45,7 @@ impl<'a> Reader<'a> {
         let (mut texts, mut kinds, mut key_parts) = (Texts::default(), HashMap::default(), Vec::new());
         let columns = ["name", "type", "notnull", "pk", "hidden"];
         pragmas::ask_past_failures(self.handle, "table_xinfo", &columns, &names, |place, row| {
-            let ((name, is_utf8), type_name, hidden) = (text(row, 0)?, texts.share(&text(row, 1)?.0), row.get(4)?);
+            let (name, type_name, hidden) = (lossy_text(row, 0)?, texts.share(&lossy_text(row, 1)?), row.get(4)?);
             let columns = &mut self.tables[place].columns;
             if let rank @ 1.. = row.get::<_, i64>(3)? {
                 key_parts.push((place, rank, columns.len()));
@@ -60,7 +57,7 @@ impl<'a> Reader<'a> {
                 nullable: !row.get::<_, bool>(2)?,
                 generated: GENERATED.contains(&hidden).then(ArcStr::new),
                 implicit: hidden == IMPLICIT,
-                unreadable: !is_utf8,
+                unreadable: matches!(name, Cow::Owned(_)),
                 ..Column::default()
             });
             Ok(())
@@ -128,7 +125,8 @@ impl<'a> Reader<'a> {
         chosen.map(|(place, (_, entry))| (place, entry.name.as_str())).unzip()
     }
 
-    pub fn finish(mut self) -> Vec<Arc<Table>> {
+    /// With the tables that did not have to be read, in order of name.
+    pub fn finish(mut self, mut known: Vec<Arc<Table>>) -> Vec<Arc<Table>> {
         for table in self.tables.iter_mut().filter(|table| is_stored(table)) {
             table.indexes.sort_by(|left, right| (!left.primary, &left.name).cmp(&(!right.primary, &right.name)));
             // Only the key that stands for the rowid needs no index.
@@ -139,8 +137,10 @@ impl<'a> Reader<'a> {
                 table.columns[position].nullable = false;
             }
         }
-        link(&mut self.tables);
-        self.tables.into_iter().map(Arc::new).collect()
+        link(&mut self.tables, &known);
+        known.extend(self.tables.into_iter().map(Arc::new));
+        known.sort_unstable_by(|left, right| left.name.cmp(&right.name));
+        known
     }
 }
 
@@ -177,11 +177,15 @@ fn add_what_pragmas_omit(table: &mut Table, sql: &str) {
 }
 
 /// Spells every reference as its target does, and drops those that lead nowhere, which SQLite allows.
-fn link(tables: &mut [Table]) {
+fn link(tables: &mut [Table], known: &[Arc<Table>]) {
+    let all = tables.iter().chain(known.iter().map(Arc::as_ref));
     let places: HashMap<_, _> =
-        tables.iter().enumerate().map(|(place, table)| (table.name.to_ascii_lowercase(), place)).collect();
+        all.enumerate().map(|(place, table)| (table.name.to_ascii_lowercase(), place)).collect();
     for place in 0..tables.len() {
-        let find = |name: &QualifiedName| places.get(&name.name.to_ascii_lowercase()).map(|&place| &tables[place]);
+        let find = |name: &QualifiedName| {
+            let place = *places.get(&name.name.to_ascii_lowercase())?;
+            Some(tables.get(place).unwrap_or_else(|| &known[place - tables.len()]))
+        };
         let parents =
             tables[place].parents.iter().filter_map(find).map(|parent| in_main(parent.name.clone())).collect();
         let mut keys = Vec::with_capacity(tables[place].foreign_keys.len());

@@ -2,7 +2,7 @@ use serde_json::{json, to_value};
 
 use super::open;
 use crate::catalog::TableKind;
-use crate::engine::testing::table;
+use crate::engine::testing::{Unguarded, table};
 
 #[tokio::test]
 async fn tables_are_described_in_full() {
@@ -122,4 +122,30 @@ async fn broken_views_and_tables_named_like_functions_cost_no_other_table() {
     let broken = Vec::from_iter(broken.iter().map(|table| table.name.as_str())).join(" ");
     assert_eq!(broken, "v000 v001 v002 v100 v101 v102 v200 v201 v202 z");
     assert_eq!(whole.iter().filter(|table| table.columns.len() == 1).count(), 294);
+}
+
+#[tokio::test]
+async fn after_each_change_the_schema_is_as_if_read_afresh() {
+    let (database, engine) = open(
+        "PRAGMA journal_mode = WAL; CREATE TABLE still (n); CREATE TABLE Parent (id INTEGER PRIMARY KEY, n);
+         CREATE TABLE child (parent REFERENCES parent, other REFERENCES still (n)); CREATE TABLE orphan (n REFERENCES later);
+         CREATE VIEW everything AS SELECT * FROM parent; INSERT INTO parent VALUES (1, 1);",
+    );
+    let first = engine.schema().await;
+    for change in [
+        "UPDATE parent SET n = 2",
+        "ALTER TABLE parent ADD COLUMN added",
+        "CREATE TABLE later (id INTEGER PRIMARY KEY)",
+        "CREATE UNIQUE INDEX once ON CHILD (parent)",
+        "ANALYZE parent",
+        "INSERT INTO parent (id) VALUES (2); ANALYZE parent",
+        "DROP TABLE parent; CREATE TABLE PARENT (n, key INTEGER PRIMARY KEY)",
+        "DROP TABLE later; DROP INDEX once",
+        "CREATE VIRTUAL TABLE words USING fts5(body, content = 'child')",
+    ] {
+        database.execute(change);
+        let schema = engine.schema().await;
+        assert_eq!(schema, Unguarded::open(&database.url()).schema().await, "{change}");
+        assert!(std::ptr::eq(table(&schema, "still"), table(&first, "still")), "{change}");
+    }
 }
