@@ -37,7 +37,7 @@ impl<'a> Judge<'a> {
             Expr::Literal(Literal::Number(digits)) => {
                 Some(Bounded { kind: self.constant(expr)?, size: digits.parse().ok()?, operations: 0 })
             }
-            Expr::Binary(left, Operator::Symbol(sign, _), right) => {
+            Expr::Binary(left, Operator::Symbol(sign, _), right) if self.columns_keep_their_range() => {
                 // Only a constant is known not to be zero.
                 let is_divisor = matches!(right.bare(), Expr::Literal(_));
                 let (left, right) = (self.bounded(left)?, self.bounded(right)?);
@@ -60,6 +60,16 @@ impl<'a> Judge<'a> {
                 (fits && operations <= MOST_OPERATIONS).then_some(Bounded { kind, size, operations })
             }
             _ => None,
+        }
+    }
+
+    /// Given `a = 9223372036854775000`, MariaDB computes `a + b` with that number, however small the type of `a` is.
+    /// MySQL first finds that the equality cannot hold, since 8.0.16.
+    fn columns_keep_their_range(self) -> bool {
+        match self.catalog.dialect {
+            Dialect::MariaDb => false,
+            Dialect::MySql => self.catalog.version >= [8, 0, 16],
+            Dialect::Sqlite | Dialect::Postgres => true,
         }
     }
 }

@@ -9,7 +9,7 @@ const SCRIPT: &str = "
     INSERT INTO orders VALUES (1, 7, 2, 2, 2.50), (99, 666, 2147483647, 9223372036854775807, 99999999.99);";
 const RULES: &str = "allow = ['*']\nfilter = { orders = 'tenant % 100 + 0 + 0 + 0 IN (7, 8)' }";
 
-/// Each with whether it can fail on SQLite, on PostgreSQL, and on MySQL and MariaDB.
+/// Each with whether it can fail on SQLite, on PostgreSQL, and on MySQL. On MariaDB all can.
 const CONDITIONS: &[(&str, [bool; 3])] = &[
     ("price * 1.2 - 1 > 1", [false, false, false]),
     ("few * price > 1", [false, false, false]),
@@ -34,7 +34,8 @@ fn only_what_can_fail_is_fenced(dialect: Dialect) {
         let can_fail = match dialect {
             Dialect::Sqlite => sqlite,
             Dialect::Postgres => postgres,
-            Dialect::MySql | Dialect::MariaDb => mysql,
+            Dialect::MySql => mysql,
+            Dialect::MariaDb => &true,
         };
         let sql = format!("SELECT id FROM orders WHERE {condition}");
         assert_eq!(is_fenced(&sql), *can_fail, "{sql}");
@@ -47,4 +48,16 @@ fn only_what_can_fail_is_fenced(dialect: Dialect) {
     ));
 }
 
-on_engines!(only_what_can_fail_is_fenced);
+fn a_constant_put_in_place_of_a_column_tells_of_no_filtered_row(dialect: Dialect) {
+    let database = Database::with(dialect, SCRIPT);
+    let deployment = Deployment::on(&database, RULES);
+    let mut client = deployment.serve(&[]);
+    for arithmetic in ["few + tenant > 0", "few * 2 > tenant"] {
+        let terms = format!("{arithmetic} AND few = 9223372036854775800");
+        for condition in [format!("({terms}) OR price = 0"), terms] {
+            assert_reads_as_missing(&mut client, &format!("SELECT id FROM orders WHERE id = @ AND ({condition})"));
+        }
+    }
+}
+
+on_engines!(only_what_can_fail_is_fenced, a_constant_put_in_place_of_a_column_tells_of_no_filtered_row);
