@@ -1,5 +1,6 @@
 //! The arguments of the commands that take one query.
 
+use std::convert::Infallible;
 use std::io::{self, Read};
 
 use anyhow::Context;
@@ -16,6 +17,9 @@ pub struct Statement {
     /// The query, or - to read it from standard input
     #[arg(allow_hyphen_values = true, value_parser = not_an_option)]
     sql: String,
+    // Without it, clap would blame the value after a mistyped option before it looks at the option.
+    #[arg(hide = true, value_name = "WORD", value_parser = surplus)]
+    _surplus: Option<Infallible>,
     #[command(flatten)]
     pub source: Source,
     #[command(flatten)]
@@ -36,4 +40,8 @@ impl Statement {
 fn not_an_option(text: &str) -> Result<String, &'static str> {
     let is_option = text.len() > 1 && text.starts_with('-') && !text.contains(char::is_whitespace);
     if is_option { Err("there is no such option") } else { Ok(text.to_owned()) }
+}
+
+fn surplus(_: &str) -> Result<Infallible, &'static str> {
+    Err("the query is one argument, in quotes, and a database is named with --url or --policy")
 }

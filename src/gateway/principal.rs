@@ -135,9 +135,15 @@ impl Principal {
         outcome: &mut Outcome,
     ) -> Result<Reply, Refusal> {
         let ticket = ticket?;
-        let tool = self.tool(call.tool).ok_or_else(|| invalid(format!("there is no tool {}", excerpt(call.tool))))?;
+        let tool = self.tool(call.tool).ok_or_else(|| self.no_such_tool(call.tool))?;
         call.arguments.check_names(&tool.parameters)?;
         tool.run(&mut Visit::new(self, door?, ticket, time, outcome), call.arguments).await
+    }
+
+    /// With no hint, since the protocol's error for this has only a message.
+    fn no_such_tool(&self, name: &str) -> Refusal {
+        let names: Vec<_> = self.tools.iter().map(|tool| &*tool.name).collect();
+        invalid(format!("there is no tool {}; the tools are {}", excerpt(name), names.join(", ")))
     }
 
     /// `None` where there are several, and the call names none.

@@ -99,6 +99,8 @@ fn slips_on_the_command_line_are_named() {
         (&["serve", "--demo", "--http", "http://localhost:8080"], "HOST:PORT"),
         (&["serve", "--demo", "--http", "localhost"], "HOST:PORT"),
         (&["query", "--verbose"], "no such option"),
+        (&["check", "--formt", "json", "SELECT 1"], "'--formt'"),
+        (&["check", "SELECT", "1"], "in quotes"),
         (&["token", "desk", "--policy", "absent.toml"], "absent.toml"),
     ] {
         let output = deployment.run(command).expect_status(2);

@@ -55,7 +55,9 @@ fn bad_arguments_are_named_and_an_unknown_tool_is_a_protocol_error() {
     let lenient = json!({"sql": "SELECT id FROM users ORDER BY id", "max_rows": "2", "offset": 1.0, "database": null});
     assert_eq!(client.call("run_query", lenient).rows(), &json!([[2], [3]]));
 
-    assert_eq!(client.request("tools/call", json!({"name": "drop_table"}))["error"]["code"], -32602);
+    let error = client.request("tools/call", json!({"name": "drop_table"}))["error"].take();
+    assert_eq!(error["code"], -32602);
+    assert!(error["message"].as_str().unwrap().contains("list_tables, describe_table, run_query"), "{error}");
     assert_eq!(records(&deployment, "request").last().unwrap()["tool"], "drop_table");
 }
 
