@@ -70,7 +70,7 @@ fn after_binding<T>(
         let (depth, fingerprint) = (screened.depth, std::mem::take(&mut screened.fingerprint));
         with_stack(depth, || finish(bind::bind(screened.parse_query()?, depth, sql, grant, author)?, fingerprint))
     });
-    outcome.map_err(|fault| fault.into_refusal(sql))
+    outcome.map_err(|fault| parse::with_hint(fault, sql, grant.dialect()).into_refusal(sql))
 }
 
 /// Runs `work` with enough stack to recurse over a tree of this depth. Ordinary queries need no new stack.

@@ -34,6 +34,18 @@ SELECT 1 /* ; */; /* ; */ SELECT ';'
 -- expect: answer
 SELECT ';' AS s /* ; DROP TABLE a */ ; -- ; DROP TABLE a
 
+-- expect: syntax instead limit
+SELECT TOP 5 id FROM a
+-- expect: syntax alone
+```sql SELECT 1 ```
+-- on: postgres
+-- expect: syntax offset
+SELECT id FROM a LIMIT 2, 3
+-- on: sqlite mysql mariadb
+-- expect: syntax lower
+SELECT id FROM users WHERE name ILIKE 'a%'
+-- on: all
+
 -- expect: syntax
 ;
 /* nothing */

@@ -8,6 +8,7 @@ mod cursor;
 mod fingerprint;
 mod forms;
 mod grammar;
+mod habits;
 mod lex;
 mod lower;
 mod lower_expr;
@@ -22,6 +23,7 @@ mod types;
 
 pub use forms::is_grammar_function;
 use grammar::Grammar;
+pub use habits::with_hint;
 use sqlparser::parser::Parser;
 use sqlparser::tokenizer::{Token, TokenWithSpan};
 
