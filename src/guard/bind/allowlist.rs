@@ -63,6 +63,10 @@ impl Binder<'_> {
         if self.dialect.is_mysql_family() && self.is_stored_in_place_of_builtin(name) {
             return None;
         }
+        // Before PostgreSQL 13 the form in `normalize(a, NFC)` is no keyword, and would name a column.
+        if postgres && name == "normalize" && self.catalog.version[0] < 13 {
+            return None;
+        }
         // Printed without quotes, these would be syntax that the parser has not read as such.
         let is_syntax = matches!(name, "cast" | "array" | "row" | "case" | "exists" | "values" | "not" | "binary");
         let is_cast = postgres && call.arguments().count() == 1 && dialect::is_postgres_type(name);
