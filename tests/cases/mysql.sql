@@ -115,3 +115,9 @@ SELECT UNIQUE x FROM a
 SELECT (SELECT id FROM products GROUP BY id HAVING id = 1 AND u.id = 2), id FROM users u WHERE id < 3 ORDER BY 2
 -- expect: rows [[2]]
 SELECT id FROM users u GROUP BY id HAVING EXISTS (SELECT 1 FROM products p GROUP BY p.name HAVING u.id = 2)
+
+-- A derived table passes over an alias, to the column further out.
+-- on: mysql
+-- expect: rows [[2]]
+SELECT id FROM users WHERE EXISTS (SELECT 9 AS referrer_id FROM products GROUP BY name
+  HAVING 1 IN (SELECT r FROM (SELECT referrer_id AS r) d)) ORDER BY id LIMIT 1

@@ -1,7 +1,7 @@
 //! The search for the column, result column or table that a name means.
 
 use super::Binder;
-use super::scope::{Aliases, Field, ResultColumn, Table};
+use super::scope::{Aliases, Field, ResultColumn, Scope, Table};
 use crate::catalog::TableKind;
 use crate::dialect::Dialect;
 use crate::guard::fault::Fault;
@@ -78,6 +78,10 @@ impl Binder<'_> {
     }
 
     pub(super) fn alias(&mut self, level: usize, name: &Name) -> Result<Option<Expr>, Fault> {
+        // From a derived table MySQL sees the columns of the queries around it, and not their aliases.
+        if self.dialect == Dialect::MySql && self.scopes[level + 1..].iter().any(Scope::is_in_derived_table) {
+            return Ok(None);
+        }
         let Some(position) = self.result_named(&self.scopes[level].results, name)? else { return Ok(None) };
         let ResultColumn { output, column, is_aliased: _ } = self.scopes[level].results[position];
         self.outputs[output.0].named |= column.is_none();

@@ -97,6 +97,11 @@ impl Scope {
         &self.parts[self.first_visible.min(self.parts.len())..]
     }
 
+    /// Whether a subquery in its FROM that is not lateral is being bound.
+    pub fn is_in_derived_table(&self) -> bool {
+        self.first_visible == usize::MAX
+    }
+
     pub fn fields(&self) -> impl Iterator<Item = &Field> {
         self.visible().iter().flat_map(|part| &part.fields)
     }

@@ -3,7 +3,7 @@
 use super::world::{Edition, World};
 use crate::support::{Answer, Database, Dialect, Reply, difference};
 
-const SWITCHES: [&str; 3] = ["default", "semijoin=off", "materialization=off"];
+const SWITCHES: [&str; 4] = ["default", "derived_merge=off", "semijoin=off", "materialization=off"];
 const MARIADB_SWITCHES: [&str; 2] = ["condition_pushdown_from_having=off", "subquery_cache=off"];
 
 /// The rows of the clean copy, held in ways that change only the plan.
