@@ -15,9 +15,9 @@ const CUSTOMERS: u32 = 100_000;
 const MOST_CALLS: u32 = 300;
 const TIME_PER_QUERY: Duration = Duration::from_secs(3);
 
-/// `{filter}` is the filter or nothing, and `{key}` changes with each call. Arithmetic can fail, so the guard has to
+/// `{filter}` is the filter or nothing, and `{key}` changes with each call. `abs` can fail, so the guard has to
 /// keep it away from filtered rows, which is the harder case.
-const QUERIES: [(&str, &str); 13] = [
+const QUERIES: [(&str, &str); 14] = [
     ("key lookup", "SELECT * FROM orders o WHERE {filter} o.id = {key}"),
     ("key lookup, LIKE", "SELECT * FROM orders o WHERE {filter} o.id = {key} AND o.note LIKE '%e%'"),
     (
@@ -54,15 +54,19 @@ const QUERIES: [(&str, &str); 13] = [
         "SELECT c.id, (SELECT count(*) FROM orders o WHERE {filter} o.customer_id = c.id AND o.note LIKE '%e%')
          FROM customers c WHERE c.id BETWEEN {key} AND {key} + 9 ORDER BY c.id",
     ),
-    ("key lookup, arithmetic", "SELECT * FROM orders o WHERE {filter} o.id = {key} AND o.amount * 2 > 1"),
+    ("key lookup, function", "SELECT * FROM orders o WHERE {filter} o.id = {key} AND abs(o.amount) > 1"),
     (
-        "key join, arithmetic",
+        "key join, function",
         "SELECT c.name, o.id FROM customers c JOIN orders o ON o.customer_id = c.id
-         WHERE {filter} c.id = {key} AND o.amount * 2 > 1 ORDER BY o.id",
+         WHERE {filter} c.id = {key} AND abs(o.amount) > 1 ORDER BY o.id",
     ),
     (
         "latest 10, arithmetic",
         "SELECT o.id FROM orders o WHERE {filter} o.amount * 2 > 1 ORDER BY o.placed DESC LIMIT 10",
+    ),
+    (
+        "latest 10, function",
+        "SELECT o.id FROM orders o WHERE {filter} abs(o.amount) > 1 ORDER BY o.placed DESC LIMIT 10",
     ),
 ];
 
