@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::sync::Arc;
+use std::time::Instant;
 
 use foldhash::{HashMap, HashSet};
 use parking_lot::Mutex;
@@ -28,6 +29,8 @@ pub struct Layout {
     is_utf8: bool,
     is_analyzed: bool,
     parsed_bytes: usize,
+    /// The rows of some tables, by their names as stored, and when they were estimated.
+    pub sampled_sizes: Mutex<HashMap<String, (Instant, f64)>>,
 }
 
 /// Names are in lower case, except where they are said to be spelt as stored.
@@ -75,7 +78,14 @@ impl Layout {
         let is_utf8 = entries.iter().all(|entry| entry.sql_is_utf8);
         let is_analyzed = entries.iter().any(|entry| entry.name == "sqlite_stat1");
         let parsed_bytes = entries.iter().map(Entry::parsed_bytes).sum();
-        Ok(Self { version, relations: Relations::new(&entries), is_utf8, is_analyzed, parsed_bytes })
+        Ok(Self {
+            version,
+            relations: Relations::new(&entries),
+            is_utf8,
+            is_analyzed,
+            parsed_bytes,
+            sampled_sizes: Mutex::default(),
+        })
     }
 
     pub fn is_analyzed(&self) -> bool {

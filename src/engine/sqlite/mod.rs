@@ -178,9 +178,13 @@ impl Engine for Sqlite {
     fn plan<'a>(&'a self, outline: &'a Arc<Outline>, call: &'a Call) -> BoxFuture<'a, Result<Step, Refusal>> {
         let outline = Arc::clone(outline);
         Box::pin(self.on_worker(call, move |connection, layout, call| {
-            let lines =
-                connection.explain(&outline.query.sql_for_plan(ForPlan::AsSent)?, &outline.query, layout, call)?;
-            connection.inspect(call, |handle| Ok(plan::read(&lines, &outline, sizes::Sizes::new(handle))))?
+            let lines = connection.explain(
+                &outline.query.sql_for_plan(ForPlan::AsSent)?,
+                &outline.query,
+                Arc::clone(&layout),
+                call,
+            )?;
+            connection.inspect(call, |handle| Ok(plan::read(&lines, &outline, sizes::Sizes::new(handle, &layout))))?
         }))
     }
 

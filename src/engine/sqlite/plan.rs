@@ -139,10 +139,11 @@ impl<'a> Reader<'a> {
         let is_extreme = usage.is_none_or(|usage| usage.extreme.is_some_and(is_first_key) && usage.filters.is_empty());
         // The filters on a view count its columns, and not the table's.
         let usage = usage.filter(|_| !step.source.is_some_and(|source| self.outline.is_view(source)));
-        let size = self.sizes.rows(table);
         (step.operation, step.examined) = match (is_search && !is_automatic, terms) {
             (true, "") if is_extreme => (Operation::Search, 1.0),
-            (false, _) | (true, "") => (if index.is_some() { Operation::IndexScan } else { Operation::Scan }, size),
+            (false, _) | (true, "") => {
+                (if index.is_some() { Operation::IndexScan } else { Operation::Scan }, self.sizes.rows(table))
+            }
             (true, terms) => (Operation::Search, self.sizes.found(table, index, &keys, terms, usage)),
         };
         let served = if step.operation == Operation::Search { keys.as_slice() } else { &[] };

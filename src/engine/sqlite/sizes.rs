@@ -1,9 +1,12 @@
 //! Estimates for a plan, each from a few pages. Most SQLite files were never analyzed, or were long ago.
 
+use std::time::{Duration, Instant};
+
 use foldhash::HashMap;
 use rusqlite::Connection;
 use rusqlite::types::Value;
 
+use super::layout::Layout;
 use crate::analysis::plan::{Test, Use};
 use crate::catalog::{Index, Table};
 use crate::dialect::Dialect;
@@ -13,26 +16,44 @@ const SAMPLED_PAGES: usize = 64;
 /// SQLite's own guesses, for the rows with one value and for the share of rows in a range.
 const ROWS_OF_A_VALUE: f64 = 10.0;
 const SHARE_OF_A_RANGE: f64 = 1.0 / 64.0;
+/// `dbstat` finds a table by a pass over the whole schema. In one of this size that takes longer than a simple query, so
+/// what it says is kept for a moment.
+const LARGE_SCHEMA_BYTES: usize = 100 << 10;
+const KEPT_FOR: Duration = Duration::from_secs(5);
 
 pub struct Sizes<'a> {
     handle: &'a Connection,
+    layout: &'a Layout,
     known: HashMap<String, f64>,
 }
 
 impl<'a> Sizes<'a> {
-    pub fn new(handle: &'a Connection) -> Self {
-        Self { handle, known: HashMap::default() }
+    pub fn new(handle: &'a Connection, layout: &'a Layout) -> Self {
+        Self { handle, layout, known: HashMap::default() }
     }
 
     pub fn rows(&mut self, table: &Table) -> f64 {
-        let handle = self.handle;
-        *self.known.entry(table.name.clone()).or_insert_with(|| {
-            let analyzed = table.approximate_rows.map(|rows| rows as f64);
-            match (by_pages(handle, &table.name).ok(), analyzed) {
-                (Some(rows), Some(analyzed)) if (rows / 2.0..rows * 2.0).contains(&analyzed) => analyzed,
-                (rows, analyzed) => rows.or(analyzed).unwrap_or(0.0),
-            }
-        })
+        if let Some(&rows) = self.known.get(&table.name) {
+            return rows;
+        }
+        let rows = match (self.sampled(&table.name), table.approximate_rows.map(|rows| rows as f64)) {
+            (Some(rows), Some(analyzed)) if (rows / 2.0..rows * 2.0).contains(&analyzed) => analyzed,
+            (rows, analyzed) => rows.or(analyzed).unwrap_or(0.0),
+        };
+        self.known.insert(table.name.clone(), rows);
+        rows
+    }
+
+    fn sampled(&self, table: &str) -> Option<f64> {
+        let recent = self.layout.sampled_sizes.lock().get(table).copied().filter(|(at, _)| at.elapsed() < KEPT_FOR);
+        if let Some((_, rows)) = recent {
+            return Some(rows);
+        }
+        let rows = by_pages(self.handle, table).ok()?;
+        if self.layout.parsed_bytes() >= LARGE_SCHEMA_BYTES {
+            self.layout.sampled_sizes.lock().insert(table.to_owned(), (Instant::now(), rows));
+        }
+        Some(rows)
     }
 
     /// The rows that a search finds. `terms` is as in the plan: `a=? AND b>?`.
@@ -44,12 +65,14 @@ impl<'a> Sizes<'a> {
         terms: &str,
         usage: Option<&Use>,
     ) -> f64 {
-        let size = self.rows(table);
         let (equal, has_range) = (terms.matches("=?").count(), terms.contains(['<', '>']));
         let is_whole_key = index.map_or(keys.len() <= equal, |index| index.unique && index.keys.len() == equal);
+        if equal > 0 && (is_whole_key || terms.ends_with("rowid=?")) {
+            return 1.0;
+        }
+        let size = self.rows(table);
         let rows = match equal {
             0 => size,
-            _ if is_whole_key || terms.ends_with("rowid=?") => 1.0,
             _ => index.and_then(|index| self.rows_of_a_value(index, equal)).unwrap_or(ROWS_OF_A_VALUE),
         };
         let measured = || self.share_of_range(table, *keys.first().filter(|_| equal == 0)?, usage?);

@@ -1,5 +1,5 @@
 use super::events;
-use crate::support::{Deployment, Dialect, on_engines};
+use crate::support::{Database, Deployment, Dialect, on_engines};
 
 const GATE: &str = "[roles.tester.limits]\nmax_scan_rows = 5000";
 
@@ -103,5 +103,20 @@ fn a_governed_refusal_has_no_estimate(dialect: Dialect) {
         "SELECT * FROM events LIMIT 5",
     ] {
         assert_eq!(client.query(sql).code(), None, "{sql}");
+    }
+}
+
+#[test]
+fn in_a_large_schema_the_gate_still_sees_a_table_grow() {
+    let tables: String = (0..1000).map(|number| format!("CREATE TABLE filler_{number} (n);")).collect();
+    let database = Database::with(Dialect::Sqlite, &format!("BEGIN; {tables} CREATE TABLE grown (n); COMMIT"));
+    let deployment = Deployment::on(&database, &format!("allow = ['*']\n{GATE}"));
+    let mut client = deployment.serve(&[]);
+    assert_eq!(client.query("SELECT sum(n) FROM grown").code(), None);
+    database.execute(
+        "WITH RECURSIVE c(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM c LIMIT 9000) INSERT INTO grown SELECT n FROM c",
+    );
+    for _ in 0..2 {
+        assert_eq!(client.query("SELECT sum(n) FROM grown").code(), Some("too_costly"));
     }
 }
