@@ -8,7 +8,8 @@ use super::govern::Subqueries;
 use super::parse::Screened;
 use super::print::{self, Names};
 use super::tree::{
-    At, Body, Bound, Comparison, Expr, Name, Query, Relation, Select, SourceId, SourceKind, TableOptions,
+    At, Body, Bound, Child, Comparison, Expr, Name, Operator, Query, Relation, Select, SourceId, SourceKind,
+    TableOptions,
 };
 use super::values::{self, Fit, Values};
 use super::{Reads, with_stack};
@@ -25,6 +26,7 @@ struct Compiled {
     sql: String,
     reads: Reads,
     has_subquery: bool,
+    computes: bool,
     subqueries: Subqueries,
     pinned: Vec<usize>,
 }
@@ -58,6 +60,11 @@ impl RowFilter {
     /// The planner may make a subquery a join, and apply it later than a plain condition.
     pub fn has_subquery(&self) -> bool {
         self.0.has_subquery
+    }
+
+    /// Whether it does more with a column than compare it.
+    pub(super) fn computes(&self) -> bool {
+        self.0.computes
     }
 
     pub(super) fn subqueries(&self) -> Subqueries {
@@ -95,8 +102,23 @@ impl Compiled {
             sql: print::condition(condition, bound, catalog, &Names::for_filter(bound, catalog))?,
             reads: Reads::of(bound),
             has_subquery: condition.has_subquery(),
+            computes: computes(condition),
             subqueries: Subqueries::of(&bound.query),
             pinned: condition.conjuncts().into_iter().filter_map(pinned_by).collect(),
         })
     }
+}
+
+fn computes(condition: &Expr) -> bool {
+    let mut found = false;
+    Child::Expr(condition).walk(&mut |node| {
+        let Child::Expr(expr) = node else { return };
+        let is_computation = match expr {
+            Expr::Binary(_, operator @ Operator::Symbol(..), _) => operator.comparison().is_none(),
+            Expr::Binary(_, Operator::Words(words, _), _) => !words.ends_with("LIKE"),
+            _ => matches!(expr, Expr::Prefix(Operator::Symbol(..), _) | Expr::Call(_) | Expr::Cast(_)),
+        };
+        found |= is_computation && expr.any(&mut |inner| matches!(inner, Expr::Column(_)));
+    });
+    found
 }

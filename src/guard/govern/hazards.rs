@@ -16,8 +16,8 @@ use crate::dialect::Dialect;
 use crate::grant::Grant;
 use crate::guard::RowFilter;
 use crate::guard::tree::{
-    Body, Bound, Child, ColumnRef, Comparison, Definitions, Expr, Origin, Query, Relation, Select, Source, SourceId,
-    SourceKind, Stored, SubqueryKind,
+    At, Body, Bound, Child, ColumnRef, Comparison, Definitions, Expr, Origin, Query, Relation, Select, Source,
+    SourceId, SourceKind, Stored, SubqueryKind,
 };
 
 #[derive(Default)]
@@ -253,10 +253,27 @@ impl<'a> Survey<'a> {
             filter.is_some_and(|filter| {
                 let may_come_late = filter.has_subquery() && has_any_hazard;
                 let may_be_read_first = || !region.hazards.is_empty() && self.may_be_constant(*id, filter);
-                reaches_all || may_come_late || reached.contains(id) || may_be_read_first()
+                reaches_all
+                    || may_come_late
+                    || reached.contains(id)
+                    || may_be_read_first()
+                    || self.may_feed(*id, filter)
             })
         };
         region.sources.iter().copied().filter(is_exposed).collect()
+    }
+
+    /// MariaDB puts what a column is equated with in its place, in the filter too, and tests the equality last. So the
+    /// caller could choose a value with which the filter fails on one row.
+    fn may_feed(&self, id: SourceId, filter: &RowFilter) -> bool {
+        let is_fed = |column| {
+            let stored = self.judge.bound.table_column(ColumnRef { source: id, column, at: At::default() });
+            self.equated.contains(&(id, column))
+                && stored.is_some_and(|stored| filter.reads().columns.contains(&stored))
+        };
+        self.judge.catalog.dialect == Dialect::MariaDb
+            && filter.computes()
+            && (0..self.judge.bound.source(id).columns.len()).any(is_fed)
     }
 
     /// MySQL reads the row that a unique key names while it plans, and the rows that this one leads to. It then runs

@@ -60,4 +60,23 @@ fn a_constant_put_in_place_of_a_column_tells_of_no_filtered_row(dialect: Dialect
     }
 }
 
-on_engines!(only_what_can_fail_is_fenced, a_constant_put_in_place_of_a_column_tells_of_no_filtered_row);
+fn a_constant_put_into_the_filter_tells_of_no_filtered_row(dialect: Dialect) {
+    let database = Database::with(dialect, &format!("{SCRIPT} UPDATE orders SET many = 1000 WHERE id = 99;"));
+    let deployment = Deployment::on(&database, "allow = ['*']\nfilter = { orders = 'many + tenant < 100' }");
+    let mut client = deployment.serve(&[]);
+    for probe in [
+        "SELECT id FROM orders WHERE id = @ AND many = 9223372036854775700",
+        "SELECT id FROM orders WHERE (id, many) = (@, 9223372036854775700)",
+        "SELECT id FROM (SELECT * FROM orders) o WHERE id = @ AND many IN (9223372036854775700)",
+        "SELECT 1 WHERE (@, 9223372036854775700) IN (SELECT id, many FROM orders)",
+        "SELECT id, many FROM orders WHERE id = @ GROUP BY id, many HAVING many = 9223372036854775700",
+    ] {
+        assert_reads_as_missing(&mut client, probe);
+    }
+}
+
+on_engines!(
+    a_constant_put_into_the_filter_tells_of_no_filtered_row,
+    only_what_can_fail_is_fenced,
+    a_constant_put_in_place_of_a_column_tells_of_no_filtered_row
+);
