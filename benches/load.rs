@@ -139,8 +139,7 @@ fn report(tallies: Vec<Tally>, length: Duration) -> usize {
 }
 
 fn check_audit(deployment: &Deployment, calls: usize) {
-    let files = fs::read_dir(deployment.path("audit")).unwrap().map(|file| file.unwrap().path());
-    let files = files.filter(|file| file.extension().is_some_and(|extension| extension == "jsonl"));
+    let files = deployment.audit_files().into_iter();
     let mut events = BTreeMap::<String, usize>::new();
     for line in files.flat_map(|file| BufReader::new(fs::File::open(file).unwrap()).lines()) {
         let record: Value = serde_json::from_str(&line.unwrap()).unwrap();
