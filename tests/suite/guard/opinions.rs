@@ -4,7 +4,7 @@ use super::world::{Edition, World};
 use crate::support::{Answer, Database, Dialect, Reply, difference};
 
 const SWITCHES: [&str; 4] = ["default", "derived_merge=off", "semijoin=off", "materialization=off"];
-const MARIADB_SWITCHES: [&str; 2] = ["condition_pushdown_from_having=off", "subquery_cache=off"];
+const MARIADB_SWITCHES: [&str; 3] = ["condition_pushdown_from_having=off", "in_to_exists=off", "subquery_cache=off"];
 
 /// The rows of the clean copy, held in ways that change only the plan.
 pub struct SecondOpinions {
@@ -36,7 +36,7 @@ impl SecondOpinions {
         for (manner, copy) in &self.copies {
             let own = MARIADB_SWITCHES.iter().filter(|_| copy.dialect == Dialect::MariaDb);
             for switch in SWITCHES.iter().chain(own) {
-                copy.execute(&format!("SET optimizer_switch = 'default', optimizer_switch = '{switch}'"));
+                copy.execute(&format!("SET optimizer_switch = 'default'; SET optimizer_switch = '{switch}'"));
                 let place = format!("on the tables {manner}, under {switch}");
                 match copy.try_answer(sql) {
                     Ok(answer) if difference(copy.dialect, sql, reply, &answer).is_none() => {
