@@ -3,6 +3,7 @@
 
 use super::{Author, Binder};
 use crate::dialect::Dialect;
+use crate::guard::dialect::SQLITE_SERIES_FUNCTION;
 use crate::guard::fault::Fault;
 use crate::guard::tree::{Expr, Literal, Source, SourceKind};
 
@@ -21,7 +22,13 @@ impl Binder<'_> {
         if call.arguments().next().is_none() {
             return Err(needs_arguments(call.at().0));
         }
-        if !matches!(call.arguments().nth(2), Some(Expr::Literal(Literal::Number(_)))) {
+        let is_kept = match call.arguments().nth(2) {
+            Some(Expr::Literal(Literal::Number(_))) => true,
+            // Our own translation, so that what is printed is accepted again.
+            Some(Expr::Call(step)) => step.name() == SQLITE_SERIES_FUNCTION,
+            _ => false,
+        };
+        if !is_kept {
             self.translated_series.push((source.id, call.at().0));
         }
         Ok(())
