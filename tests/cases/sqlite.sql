@@ -109,3 +109,7 @@ SELECT 'abc' REGEXP '^a.c$', 'abc' NOT REGEXP 'x', regexp('b', 'abc'), NULL REGE
 SELECT 2 IS NOT DISTINCT FROM TRUE, 2 IS (TRUE), 2 IS DISTINCT FROM TRUE, 2 IS TRUE + 1, 1 IS NULL + 1
 SELECT column1 IS TRUE, column1 IS NOT TRUE, column1 IS FALSE, column1 IS NOT FALSE
     FROM (VALUES (NULL), (0), (2), (0.5), ('a'), ('1a'), (x'31'))
+
+-- In a later join in parentheses, the columns that NATURAL shares come first.
+-- expect: answer
+SELECT * FROM (SELECT 0 AS z) JOIN ((SELECT 1 AS p, 2 AS q, 3 AS r) l NATURAL JOIN (SELECT 3 AS r, 4 AS s, 1 AS p) m)

@@ -57,17 +57,29 @@ impl Binder<'_> {
     fn shared_columns_first(&mut self, relation: &Relation) {
         let Relation::Join(join) = relation else { return };
         self.shared_columns_first(&join.left);
-        let (Some(Shared::Using(names, _)), Some(left)) = (&join.shared, join.left.sources().pop()) else { return };
+        let (Some(shared), Some(left)) = (&join.shared, join.left.sources().pop()) else { return };
+        let names = match shared {
+            Shared::Using(names, _) => names.iter().map(|name| name.text.clone()).collect(),
+            Shared::Natural => self.natural_names(join),
+        };
         let mut joined = self.scope().parts.pop().unwrap_or_default();
         let mut place = joined.fields.iter().position(|field| field.column.source >= left.id).unwrap_or_default();
         for name in names {
-            let is_named = |field: &Field| self.dialect.same_name(self.field_name(field), &name.text);
+            let is_named = |field: &Field| self.dialect.same_name(self.field_name(field), &name);
             if let Some(found) = joined.fields.iter().position(is_named).filter(|&found| found >= place) {
                 joined.fields[place..=found].rotate_right(1);
                 place += 1;
             }
         }
         self.scope().parts.push(joined);
+    }
+
+    /// The USING that SQLite makes of a bound NATURAL join, in the order of the right side.
+    fn natural_names(&self, join: &Join) -> Vec<String> {
+        let right = |term: &Expr| if let Expr::Binary(_, _, right) = term { right.as_column() } else { None };
+        let mut columns: Vec<_> = join.on.iter().flat_map(Expr::conjuncts).filter_map(right).collect();
+        columns.sort_unstable_by_key(|column| (column.source, column.column));
+        columns.into_iter().map(|column| self.column_of(column).name.clone()).collect()
     }
 
     fn name_join(&mut self, alias: &Alias) -> Result<(), Fault> {
