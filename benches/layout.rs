@@ -94,7 +94,7 @@ fn profile(deployment: &Deployment, calls: fn(&mut Caller)) -> BTreeMap<String, 
             _ => {}
         }
     }
-    assert!(own.len() > 500, "the binary has no symbols");
+    assert!(own.len() > 500, "the binary must have its symbols, and be built with {LIST} empty");
     let mut functions = BTreeMap::new();
     for name in own {
         *functions.entry(hashes.replace_all(name, "$1$2*").into_owned()).or_default() += counts.get(name).unwrap_or(&0);
