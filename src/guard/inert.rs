@@ -8,17 +8,17 @@ use super::tree::{
 
 /// Gives each CTE and derived table that MySQL cannot merge a second arm, so that it expects two rows or more.
 pub fn pad_tables(query: &mut Query) {
-    each_query(query, &mut |query| {
+    query.each_query_mut(&mut |query| {
         query.with.iter_mut().flat_map(|with| &mut with.ctes).for_each(|cte| pad(&mut cte.query));
     });
-    each_select(query, &mut |select| select.from.iter_mut().for_each(pad_relation));
+    query.each_select_mut(&mut |select| select.from.iter_mut().for_each(pad_relation));
 }
 
 /// Makes each constant subquery in an expression look as if its value could change, which also keeps indexes from
 /// serving it. Where keys fix every row MySQL works out the conditions even so, and then must not get as far as the
 /// subquery, nor find that no row passes, which would take the subquery out of the plan.
 pub fn unfix_subqueries(query: &mut Query) {
-    each_select(query, &mut |select| select.condition.iter_mut().for_each(bypass));
+    query.each_select_mut(&mut |select| select.condition.iter_mut().for_each(bypass));
     ChildMut::Query(query).walk(&mut unfix);
 }
 
@@ -79,28 +79,6 @@ fn is_uncorrelated(query: &Query) -> bool {
         Child::Expr(_) => {}
     });
     own <= named
-}
-
-fn each_query(query: &mut Query, visit: &mut dyn FnMut(&mut Query)) {
-    ChildMut::Query(query).walk(&mut |node| {
-        if let ChildMut::Query(query) = node {
-            visit(query);
-        }
-    });
-}
-
-fn each_select(query: &mut Query, visit: &mut dyn FnMut(&mut Select)) {
-    each_query(query, &mut |query| {
-        let (first, rest) = match &mut query.body {
-            Body::Set(first, rest) => (&mut **first, rest.as_mut_slice()),
-            only => (only, [].as_mut_slice()),
-        };
-        for arm in rest.iter_mut().map(|(_, arm)| arm).chain([first]) {
-            if let Body::Select(select) = arm {
-                visit(select);
-            }
-        }
-    });
 }
 
 fn pad_relation(relation: &mut Relation) {

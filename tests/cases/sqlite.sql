@@ -113,3 +113,9 @@ SELECT column1 IS TRUE, column1 IS NOT TRUE, column1 IS FALSE, column1 IS NOT FA
 -- In a later join in parentheses, the columns that NATURAL shares come first.
 -- expect: answer
 SELECT * FROM (SELECT 0 AS z) JOIN ((SELECT 1 AS p, 2 AS q, 3 AS r) l NATURAL JOIN (SELECT 3 AS r, 4 AS s, 1 AS p) m)
+
+-- There a name in ORDER BY means the shared column, and not the one that `m.*` shows.
+-- expect: rows [["a"], [null], ["z"]]
+SELECT m.* FROM (SELECT 0 AS z)
+    JOIN ((SELECT 'z' AS p UNION SELECT 'k' UNION SELECT 'a') l NATURAL LEFT JOIN (SELECT 'a' AS p UNION SELECT 'z') m)
+    ORDER BY p

@@ -25,6 +25,9 @@ impl Binder<'_> {
                     self.shared_columns_first(inner);
                 }
                 if is_subquery && matches!(**inner, Relation::Join(_)) {
+                    if let [first, .., last] = inner.sources()[..] {
+                        self.scope().nested_joins.push(first.id..=last.id);
+                    }
                     let own = self.scope().parts.len() - 1;
                     self.seeing_from(own, |binder| binder.late_conditions(inner, own == 0))?;
                 }

@@ -1,5 +1,7 @@
 //! What a column's name can mean at each place in a query.
 
+use std::ops::RangeInclusive;
+
 use foldhash::HashMap;
 
 use super::Binder;
@@ -20,6 +22,8 @@ pub struct Scope {
     pub first_visible: usize,
     /// An operand of a join with USING or NATURAL is being bound.
     pub is_under_using: bool,
+    /// The sources of each join that SQLite reads as a subquery.
+    pub nested_joins: Vec<RangeInclusive<SourceId>>,
     pub results: Vec<ResultColumn>,
     pub aliases: Aliases,
     pub grouped: Vec<ColumnRef>,

@@ -38,14 +38,19 @@ impl Binder<'_> {
     }
 
     fn items(&mut self, select: &mut Select) -> Result<(), Fault> {
+        let mut is_aliased = Vec::new();
         for item in std::mem::take(&mut select.items) {
+            let is_table_star = matches!(&item.expr, Expr::Star(table, _) if !table.is_empty());
             self.expand(item, &mut select.items)?;
+            for added in &select.items[is_aliased.len()..] {
+                is_aliased.push(added.alias.is_some() && !(is_table_star && self.loses_its_name(&added.expr)?));
+            }
         }
         // MySQL's windows may name an alias that comes later.
-        for item in &mut select.items {
+        for (item, is_aliased) in select.items.iter_mut().zip(is_aliased) {
             let label = item.alias.as_ref().map(|alias| alias.text.clone()).unwrap_or_default();
             item.output = self.output(Output { label, ..Output::default() });
-            let result = ResultColumn { output: item.output, is_aliased: item.alias.is_some(), column: None };
+            let result = ResultColumn { output: item.output, is_aliased, column: None };
             self.scope().results.push(result);
         }
         for (position, item) in select.items.iter_mut().enumerate() {
@@ -64,6 +69,20 @@ impl Binder<'_> {
             self.scope().results[position].column = item.expr.as_column();
         }
         Ok(())
+    }
+
+    /// In a join that SQLite reads as a subquery, only the first column of each name keeps it.
+    fn loses_its_name(&self, expr: &Expr) -> Result<bool, Fault> {
+        let (Some(column), Some(scope)) = (expr.as_column(), self.scopes.last()) else { return Ok(false) };
+        let Some(join) = scope.nested_joins.iter().rfind(|join| join.contains(&column.source)) else {
+            return Ok(false);
+        };
+        self.compare_names(scope.parts.iter().map(|part| part.fields.len()).sum())?;
+        let name = &self.column_of(column).name;
+        let first = scope
+            .fields()
+            .find(|field| join.contains(&field.column.source) && self.dialect.same_name(self.field_name(field), name));
+        Ok(first.is_some_and(|first| first.column != column || !first.fallbacks.is_empty()))
     }
 
     fn expand(&mut self, item: Item, items: &mut Vec<Item>) -> Result<(), Fault> {

@@ -233,3 +233,28 @@ impl Relation {
         found
     }
 }
+
+impl Query {
+    /// This query, and every one inside it.
+    pub fn each_query_mut(&mut self, visit: &mut dyn FnMut(&mut Query)) {
+        ChildMut::Query(self).walk(&mut |node| {
+            if let ChildMut::Query(query) = node {
+                visit(query);
+            }
+        });
+    }
+
+    pub fn each_select_mut(&mut self, visit: &mut dyn FnMut(&mut Select)) {
+        self.each_query_mut(&mut |query| {
+            let (first, rest) = match &mut query.body {
+                Body::Set(first, rest) => (&mut **first, rest.as_mut_slice()),
+                only => (only, [].as_mut_slice()),
+            };
+            for arm in rest.iter_mut().map(|(_, arm)| arm).chain([first]) {
+                if let Body::Select(select) = arm {
+                    visit(select);
+                }
+            }
+        });
+    }
+}

@@ -75,6 +75,12 @@ const FOUND: &[(u64, &str)] = &[
     (205, "SELECT max(tenant) OVER (ORDER BY NULL) FROM people GROUP BY id HAVING id <= 1"),
     // IN looked for a stale aggregate.
     (81, "SELECT 1 FROM people GROUP BY name HAVING min(id) IN (SELECT id FROM people)"),
+    // One of `=` and `<=>` went unchecked.
+    (
+        61,
+        "SELECT CAST(dense_rank() OVER (ORDER BY r.id) AS signed) FROM people r
+           JOIN (sales JOIN sales p ON sales.person = p.person) ON r.score = p.person WHERE sales.person <=> p.person",
+    ),
     // A window under IN was refused.
     (77, "SELECT score FROM people WHERE score IN (SELECT min(id) OVER (ORDER BY name) FROM sales)"),
     (
@@ -83,8 +89,18 @@ const FOUND: &[(u64, &str)] = &[
     ),
 ];
 
+/// MariaDB has no LATERAL.
+const STALE_LATERAL: (u64, &str) = (
+    408,
+    "SELECT s.note, q.id, email FROM people q JOIN sales ON q.id = sales.id
+       LEFT JOIN LATERAL (SELECT sales.id AS note, q.id, q.id AS other FROM sales q
+         JOIN LATERAL (SELECT p.* FROM visits p JOIN sales q ON p.id = q.id) visits USING (id)) s
+       ON q.id = s.note AND other <=> q.tenant WHERE q.id = 5 ORDER BY 1, 2, 3 LIMIT 1",
+);
+
 fn generated_queries_that_once_went_wrong(dialect: Dialect) {
-    assert_no_faults(FOUND.iter().map(|&(seed, sql)| {
+    let lateral = (dialect == Dialect::MySql).then_some(&STALE_LATERAL);
+    assert_no_faults(FOUND.iter().chain(lateral).map(|&(seed, sql)| {
         let world = World::governed(dialect, seed);
         let answer = Database::with(dialect, &world.script(Edition::Clean)).answer(sql);
         let fault = difference(dialect, sql, &Served::new(&world, Edition::Poisoned).reply(sql), &answer)?;

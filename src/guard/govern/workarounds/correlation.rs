@@ -1,9 +1,9 @@
-//! Faults of MySQL and MariaDB where a subquery reads the columns of a query that aggregates.
+//! Faults of MySQL and MariaDB where a subquery reads the columns of the query around it.
 
 use foldhash::HashSet;
 
 use super::after_grouping;
-use crate::guard::tree::{Bound, Child, Expr, Query, Relation, Select, SourceId};
+use crate::guard::tree::{Bound, Child, Expr, JoinKind, Query, Relation, Select, SourceId, SourceKind};
 
 /// Works around a wrong result in MySQL (seen in 9.6). In `count(*) / (SELECT … WHERE x = t.id)` under GROUP BY, the
 /// subquery reads the last row of `t` for every group if `t` is a merged derived table, as a shelter is. A fence keeps
@@ -41,6 +41,39 @@ pub fn correlates_without_a_group(select: &Select, query: &Query) -> bool {
         });
     }
     aggregates_own || after_grouping(select, query).any(Expr::has_aggregate)
+}
+
+/// Where a merged LATERAL query on the inner side of an outer join selects an outer column, MySQL (seen in 9.6) may give
+/// a stale value in place of NULL. A LIMIT keeps it from being merged.
+pub fn fence_outer_laterals(bound: &mut Bound) {
+    bound
+        .query
+        .each_select_mut(&mut |select| select.from.iter_mut().for_each(|relation| fence_laterals(relation, false)));
+}
+
+fn fence_laterals(relation: &mut Relation, may_be_null: bool) {
+    match relation {
+        Relation::Group(inner, _) => fence_laterals(inner, may_be_null),
+        Relation::Join(join) => {
+            fence_laterals(&mut join.left, may_be_null || join.kind == JoinKind::Right);
+            fence_laterals(&mut join.right, may_be_null || join.kind == JoinKind::Left);
+        }
+        Relation::Source(source) => {
+            if let SourceKind::Derived { query, lateral: true } = &mut source.kind
+                && may_be_null
+                && query.limit.is_absent()
+                && query.as_select().is_some_and(selects_outer_column)
+            {
+                query.limit.count = Some(Expr::number(u64::MAX));
+            }
+        }
+    }
+}
+
+fn selects_outer_column(select: &Select) -> bool {
+    let own = own_sources(select);
+    let mut is_outer = |expr: &Expr| matches!(expr, Expr::Column(column) if !own.contains(&column.source));
+    select.items.iter().any(|item| item.expr.any(&mut is_outer))
 }
 
 /// Those of its own that a subquery reads after grouping.

@@ -3,6 +3,7 @@
 
 mod correlation;
 mod having;
+mod null_safe;
 mod semijoins;
 mod windows;
 
@@ -17,9 +18,11 @@ pub fn apply(bound: &mut Bound, grant: &Grant) {
     match grant.dialect() {
         Dialect::MySql => {
             correlation::fence_correlated_groups(bound);
+            correlation::fence_outer_laterals(bound);
             having::fence_masked_keys(bound, grant);
             semijoins::avoid_under_outer_joins(bound);
             windows::wrap_under_in(bound);
+            null_safe::keep_out_of_keys(bound);
         }
         Dialect::MariaDb => {
             correlation::fence_correlated_groups(bound);
