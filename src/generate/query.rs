@@ -161,6 +161,10 @@ impl Writer {
     }
 
     fn star(&mut self, from: &Joined, shape: Shape) -> Option<(String, Vec<Column>)> {
+        // SQLite numbers the namesakes in such a join, so an outer query would not find them.
+        if self.dialect == Dialect::Sqlite && from.has_group && !matches!(shape, Shape::Outermost) {
+            return None;
+        }
         let source = self.choices.pick_any(&from.sources)?;
         let has_namesakes = from.columns.iter().any(|column| from.sole(&column.name).is_none());
         let (sql, columns) = if self.choices.one_in(3) || (has_namesakes && !matches!(shape, Shape::Outermost)) {

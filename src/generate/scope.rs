@@ -40,6 +40,8 @@ pub struct Joined {
     pub sources: Vec<Relation>,
     /// What `*` gives: a USING column only once.
     pub columns: Vec<Column>,
+    /// Some of it is a join in parentheses.
+    pub has_group: bool,
 }
 
 impl Joined {
@@ -101,7 +103,7 @@ impl Scope {
     /// Without the names that these sources may shadow, or make ambiguous.
     pub fn beside(mut self, sources: &[Relation]) -> Self {
         let columns = sources.iter().flat_map(|source| source.columns.clone()).collect();
-        let beside = Joined { sql: String::new(), sources: sources.to_vec(), columns };
+        let beside = Joined { sources: sources.to_vec(), columns, ..Joined::default() };
         self.own.retain(|term| !beside.shadows(term));
         self.outer.retain(|term| !beside.shadows(term));
         self

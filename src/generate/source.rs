@@ -41,7 +41,12 @@ impl Writer {
         if alias != source.name {
             source = Relation { sql: format!("{} {alias}", source.sql), name: alias, columns: source.columns };
         }
-        Some(Joined { sql: source.sql.clone(), columns: source.columns.clone(), sources: vec![source] })
+        Some(Joined {
+            sql: source.sql.clone(),
+            columns: source.columns.clone(),
+            sources: vec![source],
+            has_group: false,
+        })
     }
 
     fn derived(&mut self, prefix: &str, outer: &Scope) -> Relation {
@@ -54,7 +59,7 @@ impl Writer {
         let is_lateral = right.sql.starts_with("LATERAL ");
         if taken.is_empty() && !is_lateral {
             let group = self.sometimes(8, |writer| writer.join(outer, &right, &left.sources)).flatten();
-            right = group.map_or(right, |group| Joined { sql: format!("({})", group.sql), ..group });
+            right = group.map_or(right, |group| Joined { sql: format!("({})", group.sql), has_group: true, ..group });
         }
         let kind = match self.choices.pick(&[
             "JOIN",
@@ -73,6 +78,7 @@ impl Writer {
             sql: String::new(),
             sources: [&left.sources[..], &right.sources].concat(),
             columns: [&left.columns[..], &right.columns].concat(),
+            has_group: left.has_group || right.has_group,
         };
         let (words, condition) = match self.sometimes(4, |writer| writer.using(left, &right)).flatten() {
             _ if kind == "CROSS JOIN" => (kind.to_owned(), String::new()),

@@ -119,3 +119,9 @@ SELECT * FROM (SELECT 0 AS z) JOIN ((SELECT 1 AS p, 2 AS q, 3 AS r) l NATURAL JO
 SELECT m.* FROM (SELECT 0 AS z)
     JOIN ((SELECT 'z' AS p UNION SELECT 'k' UNION SELECT 'a') l NATURAL LEFT JOIN (SELECT 'a' AS p UNION SELECT 'z') m)
     ORDER BY p
+
+-- And `m.*` shows a column that is not the first of its name as `p:1`.
+-- expect: answer
+SELECT count(*) FROM (SELECT 1 AS p UNION SELECT 2) NATURAL JOIN
+    (SELECT m.* FROM (SELECT 0 AS z) JOIN ((SELECT 1 AS p) l JOIN (SELECT 1 AS p UNION SELECT 2) m))
+SELECT x.`p:2` FROM (SELECT m.* FROM (SELECT 0 AS z) JOIN ((SELECT 7 AS p) l JOIN (SELECT 7 AS p) m USING (p))) x

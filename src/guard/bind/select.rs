@@ -1,10 +1,10 @@
 //! One SELECT: its clauses in the order in which names come into view, and `*`.
 
 use super::Binder;
-use super::scope::{Aliases, Field, ResultColumn, Scope};
+use super::scope::{Aliases, Field, ResultColumn, Scope, Table};
 use crate::dialect::Dialect;
 use crate::guard::fault::Fault;
-use crate::guard::tree::{At, Expr, Item, Name, Output, Select};
+use crate::guard::tree::{At, Expr, Item, Name, Output, Select, SourceId};
 
 impl Binder<'_> {
     /// Returns the SELECT's scope, which its ORDER BY still needs.
@@ -38,19 +38,14 @@ impl Binder<'_> {
     }
 
     fn items(&mut self, select: &mut Select) -> Result<(), Fault> {
-        let mut is_aliased = Vec::new();
         for item in std::mem::take(&mut select.items) {
-            let is_table_star = matches!(&item.expr, Expr::Star(table, _) if !table.is_empty());
             self.expand(item, &mut select.items)?;
-            for added in &select.items[is_aliased.len()..] {
-                is_aliased.push(added.alias.is_some() && !(is_table_star && self.loses_its_name(&added.expr)?));
-            }
         }
         // MySQL's windows may name an alias that comes later.
-        for (item, is_aliased) in select.items.iter_mut().zip(is_aliased) {
+        for item in &mut select.items {
             let label = item.alias.as_ref().map(|alias| alias.text.clone()).unwrap_or_default();
             item.output = self.output(Output { label, ..Output::default() });
-            let result = ResultColumn { output: item.output, is_aliased, column: None };
+            let result = ResultColumn { output: item.output, is_aliased: item.alias.is_some(), column: None };
             self.scope().results.push(result);
         }
         for (position, item) in select.items.iter_mut().enumerate() {
@@ -69,20 +64,6 @@ impl Binder<'_> {
             self.scope().results[position].column = item.expr.as_column();
         }
         Ok(())
-    }
-
-    /// In a join that SQLite reads as a subquery, only the first column of each name keeps it.
-    fn loses_its_name(&self, expr: &Expr) -> Result<bool, Fault> {
-        let (Some(column), Some(scope)) = (expr.as_column(), self.scopes.last()) else { return Ok(false) };
-        let Some(join) = scope.nested_joins.iter().rfind(|join| join.contains(&column.source)) else {
-            return Ok(false);
-        };
-        self.compare_names(scope.parts.iter().map(|part| part.fields.len()).sum())?;
-        let name = &self.column_of(column).name;
-        let first = scope
-            .fields()
-            .find(|field| join.contains(&field.column.source) && self.dialect.same_name(self.field_name(field), name));
-        Ok(first.is_some_and(|first| first.column != column || !first.fallbacks.is_empty()))
     }
 
     fn expand(&mut self, item: Item, items: &mut Vec<Item>) -> Result<(), Fault> {
@@ -119,6 +100,30 @@ impl Binder<'_> {
 
     fn qualified_star(&self, qualifier: &[Name]) -> Result<Vec<Field>, Fault> {
         let table = self.find_table(qualifier)?.ok_or_else(|| self.unknown_qualifier(qualifier))?;
-        Ok(self.fields_of(table))
+        self.fields_of(table).into_iter().map(|field| self.numbered_in_nested_join(field)).collect()
+    }
+
+    /// In a join that SQLite reads as a subquery, only the first column of a name keeps it. The next is `name:1`.
+    fn numbered_in_nested_join(&self, field: Field) -> Result<Field, Fault> {
+        let Some(scope) = self.scopes.last() else { return Ok(field) };
+        let own = field.column.source;
+        let Some(join) = scope.nested_joins.iter().rfind(|join| join.contains(&own)) else { return Ok(field) };
+        self.compare_names(scope.parts.iter().map(|part| part.fields.len()).sum())?;
+        let name = self.field_name(&field);
+        let is_named = |other: &str| self.dialect.same_name(other, name);
+        let is_rival = |other: &&Field| join.contains(&other.column.source) && is_named(self.field_name(other));
+        if scope.fields().find(is_rival).is_none_or(|first| first.column == field.column && first.fallbacks.is_empty())
+        {
+            return Ok(field);
+        }
+        let having_name = |before: usize| {
+            let is_member = |id: &SourceId| join.contains(id) && id.0 < before;
+            let has_name = |id: &SourceId| self.sources[id.0].columns.iter().any(|column| is_named(&column.name));
+            scope.tables().filter(|table| matches!(table, Table::Source(id) if is_member(id) && has_name(id))).count()
+        };
+        // Each USING adds a column of the name.
+        let shared = having_name(usize::MAX).saturating_sub(scope.fields().filter(is_rival).count());
+        let number = (having_name(own.0) + shared).max(1);
+        Ok(Field { renamed: Some(format!("{name}:{number}")), ..field })
     }
 }
