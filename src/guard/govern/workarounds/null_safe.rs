@@ -13,18 +13,16 @@ pub fn keep_out_of_keys(bound: &mut Bound) {
         has_equality |= matches!(node, Child::Expr(expr) if joins_with(expr, "="));
     });
     if has_equality {
-        wrap(ChildMut::Query(&mut bound.query));
+        ChildMut::Query(&mut bound.query).walk(&mut wrap);
     }
 }
 
 fn wrap(node: ChildMut<'_>) {
-    match node {
-        ChildMut::Expr(expr) if joins_with(expr, "<=>") => {
-            let truth = Expr::Postfix(Box::new(Expr::Nested(Box::new(expr.take()))), vec!["IS", "TRUE"]);
-            *expr = Expr::Nested(Box::new(truth));
-        }
-        ChildMut::Expr(expr) => expr.children_mut(&mut wrap),
-        ChildMut::Query(query) => query.children_mut(&mut wrap),
+    if let ChildMut::Expr(expr) = node
+        && joins_with(expr, "<=>")
+    {
+        let truth = Expr::Postfix(Box::new(Expr::Nested(Box::new(expr.take()))), vec!["IS", "TRUE"]);
+        *expr = Expr::Nested(Box::new(truth));
     }
 }
 
