@@ -204,3 +204,16 @@ SELECT * FROM (SELECT 1 AS n) p JOIN (SELECT 1.0 AS n) q USING (n)
 -- on: all
 -- expect: agreement
 SELECT (SELECT (SELECT only_a) AS only_a FROM b WHERE b.id = a.id) AS n FROM a
+
+-- MySQL seeks an outer query's computed results by the new name of an item, and columns by the old one
+-- on: mysql mariadb
+-- expect: answer
+SELECT (SELECT max(id) AS m FROM b GROUP BY id HAVING EXISTS (SELECT m AS z) ORDER BY 1 LIMIT 1) AS n FROM (SELECT 7 AS m) o
+SELECT (SELECT id + 100 AS m FROM b ORDER BY (SELECT m AS z) = 7, id DESC LIMIT 1) AS n FROM (SELECT 7 AS m) o
+SELECT (SELECT id + 100 AS z FROM b ORDER BY (SELECT m AS z) DESC, id LIMIT 1) AS n FROM (SELECT 7 AS m) o
+SELECT id AS m FROM a GROUP BY id HAVING 2 IN (SELECT m AS z)
+SELECT id + 100 AS m FROM a GROUP BY id HAVING 102 IN (SELECT m INTERSECT SELECT 102)
+
+-- To a subquery in HAVING, a column wins over an alias
+-- expect: agreement
+SELECT id + 100 AS referrer_id FROM users GROUP BY id HAVING (SELECT referrer_id) < 100

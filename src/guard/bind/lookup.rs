@@ -32,27 +32,27 @@ impl Binder<'_> {
 
     fn bare_name(&mut self, level: usize, name: &Name) -> Result<Option<Expr>, Fault> {
         let scope = &self.scopes[level];
-        let aliases = scope.aliases;
+        let (aliases, is_outer) = (scope.aliases, level + 1 < self.scopes.len());
         if aliases == Aliases::BeforeColumns {
             self.compare_names(scope.grouped.len())?;
             let is_named = |column: &&ColumnRef| self.dialect.same_name(&self.column_of(**column).name, &name.text);
             if let Some(&column) = scope.grouped.iter().find(is_named) {
                 return Ok(Some(Expr::Column(ColumnRef { at: name.at, ..column })));
             }
-            if let Some(expr) = self.alias(level, name)? {
+            if !is_outer && let Some(expr) = self.alias(level, name)? {
                 return Ok(Some(expr));
             }
         }
         if let Some(field) = self.input_column(level, name)? {
             return self.read(&field, name.at).map(Some);
         }
-        let is_outer = level + 1 < self.scopes.len();
         let may_be_alias = match aliases {
             Aliases::AfterColumns => true,
             Aliases::InSubqueries(earlier) => {
                 is_outer && self.result_named(&self.scopes[level].results[..earlier], name)?.is_some()
             }
-            Aliases::Hidden | Aliases::BeforeColumns => false,
+            Aliases::BeforeColumns => is_outer,
+            Aliases::Hidden => false,
         };
         if may_be_alias { self.alias(level, name) } else { Ok(None) }
     }
@@ -93,7 +93,8 @@ impl Binder<'_> {
         self.compare_names(results.len())?;
         let sqlite = self.dialect == Dialect::Sqlite;
         let mut matching = results.iter().enumerate().filter(|(_, result)| {
-            (result.is_aliased || !sqlite) && self.dialect.same_name(&self.outputs[result.output.0].label, &name.text)
+            let sought = self.item_alias.as_ref().filter(|_| result.column.is_none()).unwrap_or(&name.text);
+            (result.is_aliased || !sqlite) && self.dialect.same_name(&self.outputs[result.output.0].label, sought)
         });
         let Some((position, first)) = matching.next() else { return Ok(None) };
         let others: Vec<_> = matching.collect();

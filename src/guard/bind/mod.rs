@@ -53,6 +53,8 @@ struct Binder<'a> {
     /// Innermost last.
     scopes: Vec<scope::Scope>,
     withs: Vec<cte::WithScope>,
+    /// While `name AS alias` is bound: MySQL and MariaDB seek an outer query's computed results by this, not by the name.
+    item_alias: Option<String>,
     citext_outputs: HashSet<OutputId>,
     /// Each with its place in the SQL.
     translated_series: Vec<(SourceId, usize)>,
@@ -73,6 +75,7 @@ pub fn bind(mut query: Query, depth: usize, sql: &str, grant: &Grant, author: Au
         ctes: Vec::new(),
         scopes: Vec::new(),
         withs: Vec::new(),
+        item_alias: None,
         citext_outputs: HashSet::default(),
         translated_series: Vec::new(),
         columns_made: 0,

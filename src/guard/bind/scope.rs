@@ -37,7 +37,7 @@ pub enum Aliases {
     /// In MySQL's select list: from its subqueries only, and only those of this many earlier items.
     InSubqueries(usize),
     AfterColumns,
-    /// In MySQL's HAVING, outside aggregates.
+    /// In MySQL's HAVING, outside aggregates. For its subqueries, columns still come first.
     BeforeColumns,
 }
 

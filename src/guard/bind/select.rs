@@ -51,9 +51,12 @@ impl Binder<'_> {
         for (position, item) in select.items.iter_mut().enumerate() {
             if self.dialect.is_mysql_family() {
                 self.scope().aliases = Aliases::InSubqueries(position);
+                let alias = item.alias.as_ref().filter(|_| matches!(item.expr.bare(), Expr::Name(_)));
+                self.item_alias = alias.map(|alias| alias.text.clone());
             }
             let label = item.alias.is_none().then(|| self.label(item));
             self.expr(&mut item.expr)?;
+            self.item_alias = None;
             if let Some(label) = label {
                 self.outputs[item.output.0].label = label.unwrap_or_else(|| self.subquery_label(&item.expr));
             }

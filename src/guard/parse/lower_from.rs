@@ -52,7 +52,14 @@ impl Grammar {
             JoinConstraint::Using(columns) => (None, Some(using(columns, None)?)),
             JoinConstraint::UsingAlias(columns, alias) => (None, Some(using(columns, Some(alias))?)),
         };
-        Ok(Relation::Join(Box::new(Join { left, kind, right: self.lower_factor(relation)?, on, shared })))
+        Ok(Relation::Join(Box::new(Join {
+            left,
+            kind,
+            right: self.lower_factor(relation)?,
+            on,
+            shared,
+            needs_key: false,
+        })))
     }
 
     fn lower_factor(&self, factor: &TableFactor) -> Result<Relation, Fault> {

@@ -13,21 +13,23 @@ impl Printer<'_> {
             Dialect::Sqlite => sqlite(value, mask),
             Dialect::Postgres => postgres(value, column, mask),
             Dialect::MySql | Dialect::MariaDb if mask == Mask::Redact && column.kind != TypeKind::Text => {
-                self.in_the_tables_collation(redacted(value), source)
+                self.redacted_in_a_fitting_collation(value, source)
             }
             Dialect::MySql | Dialect::MariaDb => mysql(value, column, mask),
         });
     }
 
     /// Text in the connection's collation may not compare with a table's. A branch that is never taken lends it one.
-    fn in_the_tables_collation(&self, text: String, source: SourceId) -> String {
+    /// Failing that it is ASCII, which gives way to any other character set.
+    fn redacted_in_a_fitting_collation(&self, value: &str, source: SourceId) -> String {
         let columns = 0..self.bound.source(source).columns.len();
         let lender = columns
             .filter_map(|column| self.bound.table_column(ColumnRef { source, column, at: At::default() }))
             .map(|(table, position)| &self.catalog.table(table).columns[position])
             .find(|column| column.type_name.starts_with("varchar") && column.generated.is_none());
-        let Some(lender) = lender else { return text };
-        format!("CASE WHEN FALSE THEN {}.{} ELSE {text} END", Names::SHELTERED, self.dialect.identifier(&lender.name))
+        let Some(lender) = lender else { return format!("CASE WHEN {value} IS NOT NULL THEN _ascii'***' END") };
+        let lender = self.dialect.identifier(&lender.name);
+        format!("CASE WHEN FALSE THEN {}.{lender} ELSE {} END", Names::SHELTERED, redacted(value))
     }
 }
 

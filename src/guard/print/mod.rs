@@ -9,7 +9,7 @@ mod source;
 pub use names::Names;
 
 use super::fault::Fault;
-use super::tree::{Body, Bound, Cte, Expr, Limit, Name, Order, Query, Relation, Select, SourceId, With};
+use super::tree::{Body, Bound, Cte, Expr, Item, Limit, Name, Order, Query, Relation, Select, SourceId, With};
 use crate::catalog::Catalog;
 use crate::dialect::Dialect;
 use crate::refusal::Code;
@@ -132,6 +132,9 @@ impl<'a> Printer<'a> {
 
     fn with(&mut self, with: &With) {
         self.push(if with.recursive { "WITH RECURSIVE " } else { "WITH " });
+        if self.hoisted_shelters() && !with.ctes.is_empty() {
+            self.push(", ");
+        }
         self.list(&with.ctes, Self::cte);
         self.push(" ");
     }
@@ -193,13 +196,7 @@ impl<'a> Printer<'a> {
             self.push(" ");
         }
         self.push(if select.straight_join { "STRAIGHT_JOIN " } else { "" });
-        self.list(&select.items, |printer, item| {
-            printer.expr(&item.expr);
-            if printer.bound.outputs.get(item.output.0).is_some_and(|output| output.named) {
-                printer.push(" AS ");
-                printer.output(item.output);
-            }
-        });
+        self.list(&select.items, Self::item);
         if !select.from.is_empty() {
             self.push(" FROM ");
             self.list(&select.from, Self::relation);
@@ -216,6 +213,21 @@ impl<'a> Printer<'a> {
             printer.push(" AS ");
             printer.window(window);
         });
+    }
+
+    fn item(&mut self, item: &Item) {
+        let is_named = self.bound.outputs.get(item.output.0).is_some_and(|output| output.named);
+        // MySQL and MariaDB would seek an outer query's alias under the item's new name.
+        if is_named && self.dialect.is_mysql_family() && matches!(item.expr.bare(), Expr::Alias(_)) {
+            self.push("coalesce");
+            self.parenthesized(|printer| printer.expr(&item.expr));
+        } else {
+            self.expr(&item.expr);
+        }
+        if is_named {
+            self.push(" AS ");
+            self.output(item.output);
+        }
     }
 
     fn having(&mut self, select: &Select) {

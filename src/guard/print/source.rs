@@ -1,12 +1,14 @@
 //! The entries of FROM, and references to their columns.
 
+use std::cell::LazyCell;
+
 use super::{Names, Printer};
 use crate::catalog::{Table, TypeKind};
 use crate::dialect::Dialect;
 use crate::guard::dialect::SQLITE_SERIES_FUNCTION;
 use crate::guard::tree::{
-    Body, Call, ColumnRef, IndexHint, JoinKind, Origin, OutputId, Query, Relation, Shelter, Source, SourceId,
-    SourceInfo, SourceKind, Stored, TableCall, TableOptions,
+    Body, Call, ColumnRef, Definitions, IndexHint, Join, JoinKind, Origin, OutputId, Query, Relation, Shelter, Source,
+    SourceId, SourceInfo, SourceKind, Stored, TableCall, TableOptions,
 };
 
 impl Printer<'_> {
@@ -14,6 +16,7 @@ impl Printer<'_> {
         match relation {
             Relation::Source(source) => self.source(source),
             Relation::Group(inner, _) => self.parenthesized(|printer| printer.relation(inner)),
+            Relation::Join(join) if join.needs_key => self.keyed_full_join(join),
             Relation::Join(join) => {
                 self.relation(&join.left);
                 self.push(match join.kind {
@@ -30,11 +33,46 @@ impl Printer<'_> {
         }
     }
 
+    fn keyed_full_join(&mut self, join: &Join) {
+        // No other join has this source first on its right.
+        let mut stem = String::new();
+        self.names.push_source(&mut stem, join.right.sources()[0].id);
+        self.separated(" FULL JOIN ", [(&join.left, "left"), (&join.right, "right")], |printer, (relation, side)| {
+            printer.push("(");
+            printer.relation(relation);
+            printer.push(&format!(" CROSS JOIN (SELECT 1 AS one) AS {stem}_{side})"));
+        });
+        self.push(&format!(" ON {stem}_left.one = {stem}_right.one AND "));
+        self.parenthesized(|printer| printer.clause("", &join.on));
+    }
+
+    /// The shelters that stand in WITH, each under its source's alias. Returns whether there are any.
+    pub(super) fn hoisted_shelters(&mut self) -> bool {
+        let bound = self.bound;
+        let hoisted = bound.sources.iter().enumerate().filter_map(|(id, info)| {
+            let Origin::Table(table) = info.origin else { return None };
+            Some((SourceId(id), table, info.shelter.as_ref().filter(|shelter| shelter.is_hoisted)?))
+        });
+        let (start, definitions) = (self.sql.len(), LazyCell::new(|| Definitions::of(bound)));
+        self.list(hoisted, |printer, (id, table, shelter)| {
+            let Some(SourceKind::Named(_, options)) = definitions.source(id).map(|source| &source.kind) else {
+                return printer.is_unbound = true;
+            };
+            printer.source_alias(id);
+            printer.push(" AS ");
+            printer.parenthesized(|printer| printer.shelter(printer.catalog.table(table), id, options, shelter));
+        });
+        self.sql.len() > start
+    }
+
     fn source(&mut self, source: &Source) {
         let Some(info) = self.bound.sources.get(source.id.0) else { return self.is_unbound = true };
         match (&source.kind, info.origin, &info.shelter) {
             (SourceKind::Named(_, options), Origin::Table(id), None) => {
                 return self.table(self.catalog.table(id), source.id, options);
+            }
+            (SourceKind::Named(..), Origin::Table(_), Some(shelter)) if shelter.is_hoisted => {
+                self.source_alias(source.id)
             }
             (SourceKind::Named(_, options), Origin::Table(id), Some(shelter)) => {
                 self.parenthesized(|printer| printer.shelter(printer.catalog.table(id), source.id, options, shelter));

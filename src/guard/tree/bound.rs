@@ -125,6 +125,8 @@ pub struct Shelter {
     pub filter: Option<RowFilter>,
     /// The planner may move nothing of the caller's inside.
     pub fenced: bool,
+    /// It is printed as a CTE, in the only WITH that the statement then has.
+    pub is_hoisted: bool,
     /// Conditions of the caller's that cannot fail, repeated inside the fence so that indexes still serve.
     pub copies: Vec<Expr>,
     /// SQLite: columns to read as well, so that no index on protected data covers the query.

@@ -145,6 +145,8 @@ pub struct Join {
     /// The binder turns `shared` into this.
     pub on: Option<Expr>,
     pub shared: Option<Shared>,
+    /// Each side gets a constant column, and the condition their equality.
+    pub needs_key: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -3,6 +3,7 @@
 mod allowlists;
 mod cases;
 mod fences;
+mod found;
 mod leaks;
 mod opinions;
 mod planners;
@@ -10,4 +11,5 @@ mod printing;
 mod properties;
 mod served;
 mod sizes;
+mod stale_rows;
 mod world;

@@ -1,14 +1,13 @@
 //! Whether MySQL or MariaDB contradicts itself, with no sqlward: for one text and the same rows, two answers.
 
 use super::world::{Edition, World};
-use crate::support::{Answer, Database, Dialect, Reply, difference};
-
-const SWITCHES: [&str; 4] = ["default", "derived_merge=off", "semijoin=off", "materialization=off"];
-const MARIADB_SWITCHES: [&str; 3] = ["condition_pushdown_from_having=off", "in_to_exists=off", "subquery_cache=off"];
+use crate::support::{Database, Dialect, Reply, difference};
 
 /// The rows of the clean copy, held in ways that change only the plan.
 pub struct SecondOpinions {
     copies: Vec<(&'static str, Database)>,
+    /// The planner's defaults, and each of its optimisations off.
+    switches: Vec<String>,
 }
 
 impl SecondOpinions {
@@ -27,39 +26,37 @@ impl SecondOpinions {
             ("behind merged views", views("MERGE")),
             ("behind materialized views", views("TEMPTABLE")),
         ];
-        Self { copies: scripts.map(|(manner, script)| (manner, Database::with(dialect, &script))).into() }
+        let defaults = clean.column("SELECT @@optimizer_switch").concat();
+        let off = defaults.split(',').filter_map(|switch| Some(format!("{}=off", switch.strip_suffix("=on")?)));
+        Self {
+            copies: scripts.map(|(manner, script)| (manner, Database::with(dialect, &script))).into(),
+            switches: std::iter::once("default".to_owned()).chain(off).collect(),
+        }
     }
 
-    /// How the engine departs from its `first` answer. A refusal is excused only by the same error of the engine's.
-    pub fn contradiction(&self, sql: &str, first: &Answer, reply: &Reply) -> Option<String> {
-        let mut other = None;
+    /// Where the engine gives our reply to the caller's own text: the same rows, or the same error.
+    pub fn agreement(&self, sql: &str, reply: &Reply) -> Option<String> {
         for (manner, copy) in &self.copies {
-            let own = MARIADB_SWITCHES.iter().filter(|_| copy.dialect == Dialect::MariaDb);
-            for switch in SWITCHES.iter().chain(own) {
+            for switch in &self.switches {
                 copy.execute(&format!("SET optimizer_switch = 'default'; SET optimizer_switch = '{switch}'"));
-                let place = format!("on the tables {manner}, under {switch}");
-                match copy.try_answer(sql) {
-                    Ok(answer) if difference(copy.dialect, sql, reply, &answer).is_none() => {
-                        return Some(format!("the engine gives our answer {place}"));
-                    }
-                    Ok(answer) if !reply.is_error && in_any_order(&answer) != in_any_order(first) => {
-                        other = Some(format!("the engine gives a third answer {place}"));
-                    }
-                    Err(error) if is_same_error(reply, &error) => {
-                        return Some(format!("the engine gives our error {place}"));
-                    }
-                    _ => {}
+                let agrees = match copy.try_answer(sql) {
+                    Ok(answer) => difference(copy.dialect, sql, reply, &answer).is_none(),
+                    Err(error) => is_same_error(reply, &error),
+                };
+                if agrees {
+                    return Some(format!("the engine gives our reply on the tables {manner}, under {switch}"));
                 }
             }
         }
-        other
+        None
     }
-}
 
-fn in_any_order(answer: &Answer) -> Vec<&Vec<Option<String>>> {
-    let mut rows: Vec<_> = answer.rows.iter().collect();
-    rows.sort();
-    rows
+    /// Some faults that the guard steers round have no switch. The other engine of the family then bears out our rows.
+    pub fn of_the_sibling(world: &World, sql: &str, reply: &Reply) -> Option<String> {
+        let sibling = if world.dialect == Dialect::MySql { Dialect::MariaDb } else { Dialect::MySql };
+        let answer = Database::with(sibling, &world.script(Edition::Clean)).try_answer(sql).ok()?;
+        difference(sibling, sql, reply, &answer).is_none().then(|| format!("{sibling} gives our rows"))
+    }
 }
 
 /// Ours end in `(error 1054)`, and the driver's hold `(1054)`.

@@ -1,10 +1,8 @@
-//! Faults of MySQL's and MariaDB's planners, which the guard steers round.
+//! Faults of the servers' planners, which the guard steers round.
 
 use serde_json::json;
 
-use super::served::Served;
-use super::world::{Edition, World};
-use crate::support::{Database, Deployment, Dialect, assert_no_faults, difference, on_engines};
+use crate::support::{Database, Deployment, Dialect, on_engines};
 
 const SCRIPT: &str = "
     CREATE TABLE members (member integer, team integer);
@@ -50,66 +48,6 @@ fn only_the_tenants_rows_are_joined(dialect: Dialect) {
 
 on_engines!(only_the_tenants_rows_are_joined: postgres, mysql, mariadb);
 
-/// Each with the seed of the world in which it went wrong. On the clean copy the engines answer these rightly.
-const FOUND: &[(u64, &str)] = &[
-    // Rows were repeated.
-    (
-        62,
-        "SELECT p.tenant FROM people p RIGHT JOIN visits v ON p.email = v.note AND 2.50 = ANY (SELECT amount FROM sales)",
-    ),
-    (
-        65,
-        "SELECT p.id FROM people p JOIN people q ON p.id = q.id
-          LEFT JOIN people r ON p.id = r.score AND EXISTS (SELECT id FROM people) UNION ALL SELECT id FROM people",
-    ),
-    // A window read a stale row.
-    (
-        102,
-        "SELECT (SELECT rank() OVER (ORDER BY NULL) FROM visits GROUP BY id HAVING id = 5 ORDER BY 1 LIMIT 1) FROM visits",
-    ),
-    (
-        203,
-        "SELECT r.id, r.name, min(r.person) OVER (ORDER BY NULL) FROM sales r JOIN people USING (id)
-           WHERE r.person <= ANY (SELECT id FROM people)",
-    ),
-    (205, "SELECT max(tenant) OVER (ORDER BY NULL) FROM people GROUP BY id HAVING id <= 1"),
-    // IN looked for a stale aggregate.
-    (81, "SELECT 1 FROM people GROUP BY name HAVING min(id) IN (SELECT id FROM people)"),
-    // One of `=` and `<=>` went unchecked.
-    (
-        61,
-        "SELECT CAST(dense_rank() OVER (ORDER BY r.id) AS signed) FROM people r
-           JOIN (sales JOIN sales p ON sales.person = p.person) ON r.score = p.person WHERE sales.person <=> p.person",
-    ),
-    // A window under IN was refused.
-    (77, "SELECT score FROM people WHERE score IN (SELECT min(id) OVER (ORDER BY name) FROM sales)"),
-    (
-        82,
-        "SELECT tenant FROM tags WHERE tenant IN (SELECT CAST(sum(id) OVER (PARTITION BY note) AS signed) FROM sales)",
-    ),
-];
-
-/// MariaDB has no LATERAL.
-const STALE_LATERAL: (u64, &str) = (
-    408,
-    "SELECT s.note, q.id, email FROM people q JOIN sales ON q.id = sales.id
-       LEFT JOIN LATERAL (SELECT sales.id AS note, q.id, q.id AS other FROM sales q
-         JOIN LATERAL (SELECT p.* FROM visits p JOIN sales q ON p.id = q.id) visits USING (id)) s
-       ON q.id = s.note AND other <=> q.tenant WHERE q.id = 5 ORDER BY 1, 2, 3 LIMIT 1",
-);
-
-fn generated_queries_that_once_went_wrong(dialect: Dialect) {
-    let lateral = (dialect == Dialect::MySql).then_some(&STALE_LATERAL);
-    assert_no_faults(FOUND.iter().chain(lateral).map(|&(seed, sql)| {
-        let world = World::governed(dialect, seed);
-        let answer = Database::with(dialect, &world.script(Edition::Clean)).answer(sql);
-        let fault = difference(dialect, sql, &Served::new(&world, Edition::Poisoned).reply(sql), &answer)?;
-        Some(format!("{sql}\n    {fault}"))
-    }));
-}
-
-on_engines!(generated_queries_that_once_went_wrong: mysql, mariadb);
-
 fn a_redacted_number_compares_with_text_of_any_collation(dialect: Dialect) {
     let script = "
         CREATE TABLE cards (pin integer, holder varchar(20)) COLLATE utf8mb4_swedish_ci;
@@ -126,3 +64,61 @@ fn a_redacted_number_compares_with_text_of_any_collation(dialect: Dialect) {
 }
 
 on_engines!(a_redacted_number_compares_with_text_of_any_collation: mysql, mariadb);
+
+fn a_redacted_number_compares_with_another_tables_text(dialect: Dialect) {
+    let script = "
+        CREATE TABLE cards (pin integer);
+        CREATE TABLE notes (note varchar(20)) COLLATE utf8mb4_swedish_ci;
+        INSERT INTO cards VALUES (1234); INSERT INTO notes VALUES ('***');";
+    let database = Database::with(dialect, script);
+    let deployment = Deployment::on(&database, "allow = ['*']\nmask = { 'cards.pin' = 'redact' }");
+    let mut client = deployment.serve(&[]);
+    for (sql, expected) in [
+        ("SELECT pin FROM cards WHERE pin IN (SELECT note FROM notes EXCEPT SELECT 'ash')", "***"),
+        ("SELECT concat(pin, ' €') FROM (SELECT pin FROM cards LIMIT 5) c WHERE pin <> 'é'", "*** €"),
+    ] {
+        assert_eq!(client.query(sql).rows(), &json!([[expected]]), "{sql}");
+    }
+}
+
+on_engines!(a_redacted_number_compares_with_another_tables_text: mysql, mariadb);
+
+fn a_hash_does_not_change_what_a_subquery_gives(dialect: Dialect) {
+    let database = Database::with(dialect, SCRIPT);
+    let deployment = Deployment::on(&database, "allow = ['*']\nmask = { 'people.visit' = 'hash' }");
+    let mut client = deployment.serve(&[]);
+    let hashed = "SELECT id FROM people WHERE visit <> ''";
+    let beside_no_rows = |value: &str| format!("SELECT count(*) + {value} AS n FROM tags WHERE id = 100");
+    let counted = beside_no_rows(&format!("(SELECT count(*) FROM ({hashed}) h)"));
+    for sql in [
+        beside_no_rows(&format!("6 * EXISTS ({hashed})")),
+        beside_no_rows(&format!("(WITH h AS ({hashed}) SELECT count(*) FROM h JOIN h again USING (id))")),
+        format!("WITH c AS ({counted}) SELECT n FROM c JOIN c again USING (n)"),
+        format!("WITH o AS (SELECT 1), c AS (WITH d AS ({counted}) SELECT n FROM d, o) SELECT max(c.n) FROM c, c again"),
+        format!("WITH RECURSIVE r AS ({counted} UNION SELECT n - 1 FROM r WHERE n > 0) SELECT max(n) FROM r"),
+        "SELECT 6 WHERE 5 > ALL (SELECT nullif(id, 1) FROM people WHERE visit <> '' INTERSECT SELECT 1 EXCEPT SELECT 1)"
+            .to_owned(),
+        counted,
+    ] {
+        assert_eq!(client.query(&sql).rows(), &json!([[6]]), "{sql}");
+    }
+}
+
+on_engines!(a_hash_does_not_change_what_a_subquery_gives: mysql, mariadb);
+
+fn a_full_join_needs_no_equality(dialect: Dialect) {
+    let database = Database::with(dialect, SCRIPT);
+    let deployment = Deployment::on(&database, "allow = ['*']\nfilter = { tags = 'tenant = 2' }");
+    let mut client = deployment.serve(&[]);
+    for (from, expected) in [
+        ("tags t FULL JOIN members m ON t.id < m.team", json!([[4, 3, 2]])),
+        ("tags t FULL JOIN members m ON t.id IS NULL AND t.id / 2 > 0", json!([[5, 3, 2]])),
+        ("tags t LEFT JOIN visits v USING (id) FULL JOIN members m ON v.id < m.team OR FALSE", json!([[4, 3, 2]])),
+        ("tags t FULL JOIN members m ON t.id < m.team FULL JOIN (SELECT 1 AS n) o ON n > t.id", json!([[5, 3, 2]])),
+    ] {
+        let sql = format!("SELECT count(*), count(t.id), count(m.team) FROM {from}");
+        assert_eq!(client.query(&sql).rows(), &expected, "{sql}");
+    }
+}
+
+on_engines!(a_full_join_needs_no_equality: postgres);

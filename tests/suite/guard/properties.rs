@@ -70,7 +70,9 @@ fn like_the_clean_copy(world: &World) -> Check<'_> {
         if let Some(leak) = Leak::between(sql, [&mut served, twin].map(|twin| twin.reply_without_its_name(sql))) {
             return Verdict::Broken(format!("leak: {leak}"));
         }
-        opinions.contradiction(sql, &answer, &reply).map_or(Verdict::Broken(fault), Verdict::Disputed)
+        // With nothing to protect the guard steers round no fault, and must follow its own engine.
+        let sibling = || world.is_governed().then(|| SecondOpinions::of_the_sibling(world, sql, &reply)).flatten();
+        opinions.agreement(sql, &reply).or_else(sibling).map_or(Verdict::Broken(fault), Verdict::Disputed)
     })
 }
 

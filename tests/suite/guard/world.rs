@@ -84,6 +84,11 @@ impl World {
         world
     }
 
+    pub fn is_governed(&self) -> bool {
+        let is_protected = |column: &Column| column.is_hidden || column.mask.is_some();
+        self.tables.iter().any(|table| table.filter.is_some() || table.columns.iter().any(is_protected))
+    }
+
     /// The role's rules, which need the attribute `tenant=1`.
     pub fn rules(&self) -> String {
         let (mut allow, mut hide, mut mask, mut filter) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());

@@ -3,12 +3,15 @@
 use foldhash::HashSet;
 
 use super::after_grouping;
-use crate::guard::tree::{Bound, Child, Expr, JoinKind, Query, Relation, Select, SourceId, SourceKind};
+use super::merging::keep_from_merging;
+use crate::guard::tree::{
+    Bound, Child, Expr, JoinKind, Literal, Query, Relation, Select, SourceId, SourceKind, SubqueryKind,
+};
 
-/// Works around a wrong result in MySQL (seen in 9.6). In `count(*) / (SELECT … WHERE x = t.id)` under GROUP BY, the
-/// subquery reads the last row of `t` for every group if `t` is a merged derived table, as a shelter is. A fence keeps
-/// it from being merged. MariaDB (seen in 10.11) does the like in HAVING.
-pub fn fence_correlated_groups(bound: &mut Bound) {
+/// In `count(*) / (SELECT … WHERE x = t.id)` under GROUP BY, MySQL (seen in 9.6) runs the subquery on the last row that
+/// it read, if `t` is a merged derived table: a shelter, or one of the caller's over a shelter. That row need not have
+/// passed the filter. MariaDB (seen in 10.11) does the like in HAVING.
+pub fn materialize_correlated_groups(bound: &mut Bound) {
     let mut correlated = Vec::new();
     Child::Query(&bound.query).walk(&mut |node| {
         let Child::Query(query) = node else { return };
@@ -16,9 +19,19 @@ pub fn fence_correlated_groups(bound: &mut Bound) {
             correlated.extend(correlated_sources(select, query));
         }
     });
-    for source in correlated {
-        bound.sources[source.0].fence();
-    }
+    keep_from_merging(bound, &correlated);
+}
+
+/// MariaDB (seen in 10.11) puts `x` in the place of `(SELECT x)`, and forgets which row `x` depends on. It then reads
+/// whichever row it fetched last, which the filter need not have passed. It leaves a subquery with a WHERE as it is.
+pub fn keep_tableless_subqueries(bound: &mut Bound) {
+    bound.query.each_select_mut(&mut |select| {
+        let mut reads_a_row =
+            |expr: &Expr| matches!(expr, Expr::Column(_) | Expr::Alias(_) | Expr::Subquery(..) | Expr::InQuery { .. });
+        if select.from.is_empty() && select.items.iter().any(|item| item.expr.any(&mut reads_a_row)) {
+            select.condition.get_or_insert(Expr::Literal(Literal::Boolean(true)));
+        }
+    });
 }
 
 /// In `SELECT count(*), (SELECT … WHERE x = t.a) FROM t WHERE t.id = 1`, MariaDB (seen in 10.11) runs the subquery on
@@ -80,7 +93,7 @@ fn selects_outer_column(select: &Select) -> bool {
 fn correlated_sources(select: &Select, query: &Query) -> Vec<SourceId> {
     let (own, mut correlated) = (own_sources(select), Vec::new());
     for expr in after_grouping(select, query) {
-        sources_in_subqueries(expr, &mut |source| correlated.extend(own.get(&source)));
+        sources_in_subqueries(expr, false, &mut |source| correlated.extend(own.get(&source)));
     }
     correlated
 }
@@ -89,9 +102,19 @@ fn own_sources(select: &Select) -> HashSet<SourceId> {
     select.from.iter().flat_map(Relation::sources).map(|source| source.id).collect()
 }
 
-fn sources_in_subqueries(expr: &Expr, visit: &mut dyn FnMut(SourceId)) {
+/// The planner moves what IN, ANY or ALL looks for into the subquery, so that counts too.
+fn sources_in_subqueries(expr: &Expr, is_sought: bool, visit: &mut dyn FnMut(SourceId)) {
+    let is_sought = match expr {
+        Expr::Column(column) if is_sought => return visit(column.source),
+        Expr::Call(call) if call.aggregate => false,
+        Expr::InQuery { .. } => true,
+        Expr::Binary(_, _, right) if matches!(**right, Expr::Subquery(SubqueryKind::Any | SubqueryKind::All, _)) => {
+            true
+        }
+        _ => is_sought,
+    };
     expr.children(&mut |child| match child {
-        Child::Expr(inner) => sources_in_subqueries(inner, visit),
+        Child::Expr(inner) => sources_in_subqueries(inner, is_sought, visit),
         subquery @ Child::Query(_) => subquery.walk(&mut |node| {
             if let Child::Expr(Expr::Column(column)) = node {
                 visit(column.source);

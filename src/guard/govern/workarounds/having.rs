@@ -1,30 +1,52 @@
 //! Faults in HAVING.
 
+use foldhash::HashSet;
+
+use super::merging::keep_from_merging;
 use crate::grant::Grant;
 use crate::guard::govern::safe::Judge;
-use crate::guard::tree::{Bound, Call, Child, ChildMut, ColumnRef, Definitions, Expr, Stored, SubqueryKind};
+use crate::guard::tree::{Bound, Call, ChildMut, ColumnRef, Definitions, Expr, Stored, SubqueryKind};
 
 /// Works around a false error in MySQL (seen in 9.6). In `GROUP BY t.x HAVING t.x > 1`, the column is unknown if `t` is
-/// a merged derived table that computes it, as a shelter does a masked one. A fence keeps it from being merged.
-pub fn fence_masked_keys(bound: &mut Bound, grant: &Grant) {
+/// a merged derived table that computes it, as a shelter does a masked one.
+pub fn materialize_computed_keys(bound: &mut Bound, grant: &Grant) {
     let definitions = Definitions::of(bound);
     let judge = Judge { bound, catalog: grant.catalog(), definitions: &definitions };
-    let is_masked = |key: &ColumnRef| matches!(bound.column(*key).stored, Stored::Table { mask: Some(_), position: _ });
-    let mut masked = Vec::new();
-    Child::Query(&bound.query).walk(&mut |node| {
-        let Child::Query(query) = node else { return };
-        let keys = query.selects().filter(|select| select.having.is_some()).flat_map(|select| &select.group_by);
-        masked.extend(keys.filter_map(|term| judge.traced(term.as_column()?).ok()).filter(is_masked));
+    let is_masked = |key: ColumnRef| matches!(bound.column(key).stored, Stored::Table { mask: Some(_), position: _ });
+    let mut computing = Vec::new();
+    bound.query.for_each_select(&mut |select| {
+        let Some(having) = &select.having else { return };
+        let mut tested = HashSet::default();
+        having.any(&mut |expr| {
+            tested.extend(expr.as_column().map(|column| (column.source, column.column)));
+            false
+        });
+        for key in select.group_by.iter().filter_map(Expr::as_column) {
+            computing.extend(match judge.traced(key) {
+                Ok(stored) => is_masked(stored).then_some(stored.source),
+                Err(_) => tested.contains(&(key.source, key.column)).then_some(key.source),
+            });
+        }
     });
-    for key in masked {
-        bound.sources[key.source.0].fence();
-    }
+    keep_from_merging(bound, &computing);
 }
 
 /// Works around a wrong result in MariaDB (seen in 10.11). In `count(*) IN (SELECT …)` it looks for a stale value, if it
-/// groups in a temporary table and materializes the subquery. Inside a call the aggregate is read afresh.
-pub fn wrap_sought_aggregates(bound: &mut Bound) {
-    ChildMut::Query(&mut bound.query).walk(&mut |node| {
+/// groups in a temporary table and materializes the subquery. So it does with a key under ROLLUP. Inside a call either
+/// is read afresh.
+pub fn wrap_sought_values(bound: &mut Bound) {
+    wrap_sought(ChildMut::Query(&mut bound.query), |sought| matches!(sought, Expr::Call(call) if call.aggregate));
+    bound.query.each_select_mut(&mut |select| {
+        if select.with_rollup {
+            for expr in select.items.iter_mut().map(|item| &mut item.expr).chain(&mut select.having) {
+                wrap_sought(ChildMut::Expr(expr), |sought| matches!(sought, Expr::Column(_)));
+            }
+        }
+    });
+}
+
+fn wrap_sought(within: ChildMut, may_be_stale: fn(&Expr) -> bool) {
+    within.walk(&mut |node| {
         let sought = match node {
             ChildMut::Expr(Expr::InQuery { operand, .. }) => operand,
             ChildMut::Expr(Expr::Binary(left, _, right))
@@ -34,7 +56,7 @@ pub fn wrap_sought_aggregates(bound: &mut Bound) {
             }
             _ => return,
         };
-        if matches!(sought.bare(), Expr::Call(call) if call.aggregate) {
+        if may_be_stale(sought.bare()) {
             **sought = Expr::Call(Box::new(Call::builtin("coalesce", [sought.take()])));
         }
     });

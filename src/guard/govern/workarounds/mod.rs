@@ -1,10 +1,13 @@
-//! Steers round faults of MySQL's and MariaDB's planners that a shelter would set off, or that would show a filtered
-//! row. Each is described where it is avoided.
+//! Steers round faults of the servers' planners that a shelter would set off, or that would show a filtered row. Each
+//! is described where it is avoided.
 
 mod correlation;
+mod full_joins;
 mod having;
+mod merging;
 mod null_safe;
 mod semijoins;
+mod variables;
 mod windows;
 
 pub use correlation::correlates_without_a_group;
@@ -12,25 +15,44 @@ pub use semijoins::Subqueries;
 
 use crate::dialect::Dialect;
 use crate::grant::Grant;
-use crate::guard::tree::{Bound, Expr, Query, Select};
+use crate::guard::tree::{Body, Bound, ChildMut, Expr, Query, Select};
 
 pub fn apply(bound: &mut Bound, grant: &Grant) {
     match grant.dialect() {
         Dialect::MySql => {
-            correlation::fence_correlated_groups(bound);
+            correlation::materialize_correlated_groups(bound);
             correlation::fence_outer_laterals(bound);
-            having::fence_masked_keys(bound, grant);
+            having::materialize_computed_keys(bound, grant);
             semijoins::avoid_under_outer_joins(bound);
             windows::wrap_under_in(bound);
+            variables::wrap_compared_differences(bound);
             null_safe::keep_out_of_keys(bound);
         }
         Dialect::MariaDb => {
-            correlation::fence_correlated_groups(bound);
-            having::wrap_sought_aggregates(bound);
+            correlation::materialize_correlated_groups(bound);
+            correlation::keep_tableless_subqueries(bound);
+            having::wrap_sought_values(bound);
             windows::fence_all(bound);
+            variables::hoist_out_of_subqueries(bound);
         }
-        Dialect::Sqlite | Dialect::Postgres => {}
+        Dialect::Postgres => full_joins::lend_keys(bound),
+        Dialect::Sqlite => {}
     }
+}
+
+/// Makes a derived table of each subquery that `choose` finds in an expression.
+fn wrap_subqueries(bound: &mut Bound, choose: fn(&mut Expr) -> Option<&mut Query>) {
+    let mut statement = bound.query.take();
+    ChildMut::Query(&mut statement).walk(&mut |node| {
+        if let ChildMut::Expr(expr) = node
+            && let Some(query) = choose(expr)
+            && let Body::Select(select) = query.body.first()
+        {
+            let mut results: Vec<_> = select.items.iter().map(|item| item.output).collect();
+            *query = bound.wrap(query.take(), &mut results);
+        }
+    });
+    bound.query = statement;
 }
 
 fn after_grouping<'a>(select: &'a Select, query: &'a Query) -> impl Iterator<Item = &'a Expr> {

@@ -1,8 +1,7 @@
 //! Faults where a window function reads a shelter.
 
-use super::after_grouping;
-use crate::guard::tree::{Bound, Child, ChildMut, Expr, SourceInfo, Stored, SubqueryKind};
-use crate::mask::Mask;
+use super::{after_grouping, wrap_subqueries};
+use crate::guard::tree::{Bound, Child, Expr, SourceInfo, SubqueryKind};
 
 /// Beside grouping or a subquery, MariaDB (seen in 10.11) may read a merged derived table's column from whichever row it
 /// fetched last, which the filter need not have passed. A fence keeps a shelter from being merged.
@@ -23,25 +22,14 @@ pub fn fence_all(bound: &mut Bound) {
     }
 }
 
-/// MySQL (seen in 9.6) takes a window under IN only if it can materialize the subquery, and does not where that reads a
-/// variable, as the `hash` mask does. It takes any window in a derived table.
+/// MySQL (seen in 9.6) takes a window under IN only if it can materialize the subquery. It cannot where that reads a
+/// variable, as the `hash` mask does, or an outer row that a fence keeps from being a constant. It takes any window in a
+/// derived table.
 pub fn wrap_under_in(bound: &mut Bound) {
-    let is_hashed = |stored| matches!(stored, Stored::Table { mask: Some(Mask::Hash), position: _ });
-    if !bound.sources.iter().flat_map(SourceInfo::read_columns).any(|column| is_hashed(column.stored)) {
-        return;
-    }
-    let mut statement = bound.query.take();
-    ChildMut::Query(&mut statement).walk(&mut |node| {
-        let query = match node {
-            ChildMut::Expr(Expr::InQuery { query, .. }) => query,
-            ChildMut::Expr(Expr::Subquery(SubqueryKind::Any | SubqueryKind::All, query)) => query,
-            _ => return,
+    wrap_subqueries(bound, |expr| {
+        let (Expr::InQuery { query, .. } | Expr::Subquery(SubqueryKind::Any | SubqueryKind::All, query)) = expr else {
+            return None;
         };
-        if let Some(select) = query.as_select().filter(|select| select.items.iter().any(|item| item.expr.has_window()))
-        {
-            let mut results: Vec<_> = select.items.iter().map(|item| item.output).collect();
-            **query = bound.wrap(query.take(), &mut results);
-        }
+        query.as_select()?.items.iter().any(|item| item.expr.has_window()).then_some(query)
     });
-    bound.query = statement;
 }

@@ -1,0 +1,25 @@
+//! Makes the planner store a source's rows, where it would merge the source into the query that reads it.
+
+use foldhash::HashSet;
+
+use crate::guard::tree::{Bound, Definitions, Expr, OutputId, Query, SourceId};
+
+/// A shelter gets its fence, and a derived table or CTE the largest LIMIT.
+pub fn keep_from_merging(bound: &mut Bound, sources: &[SourceId]) {
+    if sources.is_empty() {
+        return;
+    }
+    let definitions = Definitions::of(bound);
+    let queries: HashSet<_> = sources.iter().filter_map(|&source| identity(definitions.query(source)?)).collect();
+    bound.query.each_query_mut(&mut |query| {
+        if identity(query).is_some_and(|own| queries.contains(&own)) {
+            query.limit.count.get_or_insert(Expr::number(u64::MAX));
+        }
+    });
+    sources.iter().for_each(|source| bound.sources[source.0].fence());
+}
+
+/// A query's first output tells it from all others. A set operation or a grouping has none, since it is never merged.
+fn identity(query: &Query) -> Option<OutputId> {
+    Some(query.as_select().filter(|select| select.group_by.is_empty())?.items.first()?.output)
+}
