@@ -1,5 +1,6 @@
 //! The tables and columns whose data a view, a partition or a full-text table shows, for the audit log.
 
+use std::cell::LazyCell;
 use std::sync::Arc;
 
 use foldhash::HashMap;
@@ -16,24 +17,26 @@ pub struct Underlying(Mutex<HashMap<TableId, Reads>>);
 impl Underlying {
     /// All that lies under `reads`, at any depth. A view counts in full, whichever of its columns are read.
     pub fn of(&self, reads: &Reads, catalog: &Arc<Catalog>) -> Reads {
+        let everything = LazyCell::new(|| Grant::everything(Arc::clone(catalog), &["*".to_owned()]));
+        let bind = |definition: &str| inputs_of_view(definition, &everything);
         let mut found = Reads::default();
-        let mut new = self.directly_under(reads, catalog);
+        let mut new = self.directly_under(reads, catalog, bind);
         while !new.tables.is_empty() {
             new.tables.retain(|&table| found.tables.insert(table));
             new.columns.retain(|&column| found.columns.insert(column));
             new.tables.extend(new.columns.iter().map(|&(table, _)| table));
-            new = self.directly_under(&new, catalog);
+            new = self.directly_under(&new, catalog, bind);
         }
         found
     }
 
-    fn directly_under(&self, reads: &Reads, catalog: &Arc<Catalog>) -> Reads {
+    fn directly_under(&self, reads: &Reads, catalog: &Catalog, bind: impl Fn(&str) -> Reads) -> Reads {
         let mut under = Reads::default();
         for &id in &reads.tables {
             let table = catalog.table(id);
             if let Some(definition) = &table.definition {
                 let mut views = self.0.lock();
-                let inputs = views.entry(id).or_insert_with(|| inputs_of_view(definition, catalog));
+                let inputs = views.entry(id).or_insert_with(|| bind(definition));
                 under.tables.extend(&inputs.tables);
                 under.columns.extend(&inputs.columns);
             }
@@ -49,9 +52,9 @@ impl Underlying {
 }
 
 /// Where the guard cannot bind the definition, the tables and columns whose names stand in it.
-fn inputs_of_view(definition: &str, catalog: &Arc<Catalog>) -> Reads {
-    let everything = Grant::everything(Arc::clone(catalog), &["*".to_owned()]);
-    guard::reads_of_query(definition, &everything).unwrap_or_else(|_| {
+fn inputs_of_view(definition: &str, everything: &Grant) -> Reads {
+    guard::reads_of_query(definition, everything).unwrap_or_else(|_| {
+        let catalog = everything.catalog();
         let names = guard::names_in(definition, catalog.dialect).unwrap_or_default();
         let is_named = |name: &str| names.iter().any(|word| word.eq_ignore_ascii_case(name));
         let mut inputs = Reads::default();

@@ -9,9 +9,16 @@ pub fn block_on<T>(work: impl Future<Output = T>) -> io::Result<T> {
     run(Builder::new_current_thread(), work)
 }
 
-/// Runs `work` with a thread for each core.
-pub fn block_on_pool<T>(work: impl Future<Output = T>) -> io::Result<T> {
-    run(Builder::new_multi_thread(), work)
+/// Runs `work` on a pool of threads: one for each core where they run queries themselves, and else half as many.
+///
+/// Threads that only wait for database servers wake each other for every answer. Two of them on two cores answer half
+/// as many calls as one.
+pub fn block_on_pool<T>(runs_queries: bool, work: impl Future<Output = T>) -> io::Result<T> {
+    let mut builder = Builder::new_multi_thread();
+    if !runs_queries && std::env::var_os("TOKIO_WORKER_THREADS").is_none() {
+        builder.worker_threads(std::thread::available_parallelism().map_or(1, |cores| cores.get().div_ceil(2)));
+    }
+    run(builder, work)
 }
 
 fn run<T>(mut builder: Builder, work: impl Future<Output = T>) -> io::Result<T> {

@@ -10,6 +10,7 @@ use super::caller::Caller;
 use super::schemas::check_saved_queries;
 use super::source::SourceOrUrl;
 use super::{Verdict, runtime};
+use crate::dialect::Dialect;
 use crate::mcp;
 use crate::mcp::http::{Guest, new_token};
 use crate::policy::Policy;
@@ -39,7 +40,7 @@ impl Serve {
             (_, role) => check_saved_queries(&policy, [policy.role(role.as_deref())?])?,
         }
         match &self.http {
-            Some(address) => runtime::block_on_pool(self.on_http(address, policy))??,
+            Some(address) => runtime::block_on_pool(has_sqlite(&policy), self.on_http(address, policy))??,
             None => runtime::block_on(self.on_stdio(policy))??,
         }
         Ok(Verdict::Yes)
@@ -85,6 +86,11 @@ impl Serve {
         let identity = move |policy: &Policy| Ok(Identity { name: name.to_owned(), ..caller.identity(policy)? });
         Ok(Guest::Admitted { token: token.as_deref().map(TokenHash::of), identity: Box::new(identity) })
     }
+}
+
+fn has_sqlite(policy: &Policy) -> bool {
+    let mut databases = policy.databases().filter_map(|name| policy.schema_settings(name).ok());
+    databases.any(|database| database.url.dialect() == Dialect::Sqlite)
 }
 
 fn address(text: &str) -> Result<String, &'static str> {

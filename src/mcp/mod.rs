@@ -96,7 +96,7 @@ impl ServerHandler for Server {
             client: client.as_deref(),
             cancel: context.ct,
         };
-        let result = match self.watched(call).await {
+        let result = match Box::pin(self.watched(call)).await {
             Ok(reply) => CallToolResult::success(vec![ContentBlock::text(reply.text)]),
             // The protocol has an error of its own for a tool that does not exist.
             Err(refusal) if refusal.code == Code::InvalidArguments && self.principal.tool(&request.name).is_none() => {

@@ -43,27 +43,38 @@ impl Written {
 
 impl Cell<'_> {
     /// Appends the value, keeping at most `longest` bytes of a text or binary one.
+    #[inline(always)]
     pub(super) fn write(self, json: &mut Vec<u8>, longest: usize) -> Written {
+        // Most values can be copied as they are, and these cases become part of each engine's loop over a row.
+        match self {
+            Self::IntegerText(digits) if is_small_natural(digits) => {
+                json.extend_from_slice(digits);
+                Written::Scalar
+            }
+            Self::Text(bytes) if bytes.len() <= longest && needs_no_escape(bytes) => {
+                write_quoted(json, b"", bytes);
+                Written::Text(bytes.len())
+            }
+            _ => self.convert(json, longest),
+        }
+    }
+
+    fn convert(self, json: &mut Vec<u8>, longest: usize) -> Written {
         match self {
             Self::Null => json.extend_from_slice(b"null"),
             Self::Boolean(value) => write_json(json, &value),
             Self::Integer(value) => write_integer(json, value),
             Self::Float(value) => write_float(json, value),
-            Self::IntegerText(digits) if is_small_natural(digits) => json.extend_from_slice(digits),
             Self::IntegerText(digits) => match parse(digits) {
                 Some(value) => write_integer(json, value),
-                None => return Self::Text(digits).write(json, longest),
+                None => return Self::Text(digits).convert(json, longest),
             },
             Self::FloatText(text) => match parse::<f64>(text).filter(|value| value.is_finite()) {
                 Some(value) => write_json(json, &value),
-                None => return Self::Text(text).write(json, longest),
+                None => return Self::Text(text).convert(json, longest),
             },
-            Self::Text(bytes) if bytes.len() <= longest && bytes.iter().all(needs_no_escape) => {
-                write_quoted(json, b"", bytes);
-                return Written::Text(bytes.len());
-            }
             Self::Text(bytes) => {
-                let Ok(text) = str::from_utf8(bytes) else { return Self::Binary(bytes).write(json, longest) };
+                let Ok(text) = str::from_utf8(bytes) else { return Self::Binary(bytes).convert(json, longest) };
                 write_json(json, &text[..text.floor_char_boundary(longest)]);
                 return Written::Text(bytes.len());
             }
@@ -74,7 +85,7 @@ impl Cell<'_> {
             Self::Hex(digits) => {
                 let kept = &digits[..digits.len().min(longest.saturating_mul(2))];
                 if !kept.iter().all(u8::is_ascii_hexdigit) {
-                    return Self::Text(digits).write(json, longest);
+                    return Self::Text(digits).convert(json, longest);
                 }
                 write_quoted(json, b"0x", kept);
                 return Written::Binary(digits.len() / 2);
@@ -117,10 +128,11 @@ fn is_small_natural(digits: &[u8]) -> bool {
     matches!(digits, [b'0'] | [b'1'..=b'9', ..]) && digits.len() < 16 && digits.iter().all(u8::is_ascii_digit)
 }
 
-fn needs_no_escape(byte: &u8) -> bool {
-    matches!(byte, b' '..=b'~') && !matches!(byte, b'"' | b'\\')
+fn needs_no_escape(bytes: &[u8]) -> bool {
+    bytes.iter().all(|byte| matches!(byte, b' '..=b'~') && !matches!(byte, b'"' | b'\\'))
 }
 
+#[inline(always)]
 fn write_quoted(json: &mut Vec<u8>, prefix: &[u8], plain: &[u8]) {
     json.push(b'"');
     json.extend_from_slice(prefix);

@@ -90,7 +90,10 @@ impl RowWriter {
             return ControlFlow::Break(());
         }
         let longest = self.caps.value_bytes.min(self.caps.bytes);
-        self.rows.extend_from_slice(if count == 0 { b"[" } else { b",[" });
+        if count > 0 {
+            self.rows.push(b',');
+        }
+        self.rows.push(b'[');
         for (column, cell) in row.into_iter().enumerate() {
             let start = self.start_value(column);
             let written = cell.write(&mut self.rows, longest);
@@ -143,12 +146,16 @@ impl RowWriter {
     }
 
     fn list_if_cut(&mut self, column: usize, written: Written, longest: usize) {
-        let bytes = written.bytes();
-        if bytes > longest {
-            let comma = if self.cut.is_empty() { "" } else { "," };
-            let (row, label) = (self.ends.len(), to_json(self.labels.get(column).map_or("", String::as_str)));
-            self.cut.extend(format!(r#"{comma}{{"row":{row},"column":{label},"bytes":{bytes}}}"#).bytes());
+        if written.bytes() > longest {
+            self.list_as_cut(column, written.bytes());
         }
+    }
+
+    #[cold]
+    fn list_as_cut(&mut self, column: usize, bytes: usize) {
+        let comma = if self.cut.is_empty() { "" } else { "," };
+        let (row, label) = (self.ends.len(), to_json(self.labels.get(column).map_or("", String::as_str)));
+        self.cut.extend(format!(r#"{comma}{{"row":{row},"column":{label},"bytes":{bytes}}}"#).bytes());
     }
 
     fn end_row(&mut self) {

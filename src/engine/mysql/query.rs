@@ -1,5 +1,6 @@
 //! Runs one approved query, in one round trip unless the server has warnings.
 
+use std::ops::ControlFlow;
 use std::pin::pin;
 use std::time::{Duration, Instant};
 
@@ -66,13 +67,8 @@ impl Query<'_> {
         let columns = result.columns().unwrap_or_default();
         let forms: Vec<_> = columns.iter().map(Form::of).collect();
         self.rows.set_types(columns.iter().map(values::type_name).collect());
-        let mut killed = false;
-        while let Some(row) = result.next().await? {
-            if self.rows.push(values::cells(&row, &forms)).is_break() {
-                killed = self.skip_rest(&mut result, killer).await?;
-                break;
-            }
-        }
+        let is_capped = copy_rows(&mut result, &forms, self.rows).await?.is_break();
+        let killed = is_capped && self.skip_rest(&mut result, killer).await?;
         if !killed && result.warnings() == 0 {
             return Ok(Vec::new());
         }
@@ -99,6 +95,21 @@ impl Query<'_> {
         match skipping.await {
             Err(mysql_async::Error::Server(error)) if error.code == errors::INTERRUPTED => Ok(true),
             outcome => outcome.map(|()| true),
+        }
+    }
+}
+
+async fn copy_rows(
+    result: &mut QueryResult<'_, '_, TextProtocol>,
+    forms: &[Form],
+    rows: &mut RowWriter,
+) -> mysql_async::Result<ControlFlow<()>> {
+    loop {
+        // Moving a row out of its `Result` takes as long as writing it.
+        let next = result.next().await;
+        let Ok(Some(row)) = &next else { return next.map(|_| ControlFlow::Continue(())) };
+        if rows.push(values::cells(row, forms)).is_break() {
+            return Ok(ControlFlow::Break(()));
         }
     }
 }

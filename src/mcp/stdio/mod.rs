@@ -1,5 +1,6 @@
 //! The server on standard input and output.
 
+mod outbox;
 mod transport;
 mod vigil;
 
@@ -11,7 +12,8 @@ use rmcp::ServiceExt;
 use rmcp::service::ServerInitializeError;
 use tokio_util::sync::CancellationToken;
 
-use self::transport::{Input, Output, Streams};
+use self::outbox::{Outbox, Output};
+use self::transport::{Input, Streams};
 pub(super) use self::vigil::Vigil;
 use super::{Server, Watcher};
 use crate::gateway::Principal;
@@ -24,14 +26,11 @@ pub async fn serve(principal: Arc<Principal>, shutdown: impl Future<Output = ()>
     let (input, output) = streams()?;
     #[cfg(target_os = "linux")]
     widen_pipe(principal.limits().max_bytes);
-    let closed = CancellationToken::new();
-    let transport = Streams::new(input, output, closed.clone());
+    let (outbox, closed) = (Outbox::new(output), CancellationToken::new());
     let conversation = async {
-        match (Server { principal, watcher: Watcher::Vigil(Vigil::start()) }).serve(transport).await {
-            Ok(service) => Ok(service.waiting().await.map(drop)?),
-            Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
-            Err(error) => Err(anyhow::Error::from(error).context("the MCP handshake failed")),
-        }
+        let ended = converse(principal, Streams::new(input, outbox.clone(), closed.clone())).await;
+        outbox.emptied().await;
+        ended
     };
     let client_left = async {
         closed.cancelled().await;
@@ -41,6 +40,16 @@ pub async fn serve(principal: Arc<Principal>, shutdown: impl Future<Output = ()>
         ended = conversation => ended,
         () = client_left => Ok(()),
         () = shutdown => Ok(()),
+    }
+}
+
+async fn converse(principal: Arc<Principal>, transport: Streams) -> anyhow::Result<()> {
+    // Boxed, since rmcp moves the future of each request eight times.
+    let server = Server { principal, watcher: Watcher::Vigil(Vigil::start()) }.into_dyn();
+    match server.serve(transport).await {
+        Ok(service) => Ok(service.waiting().await.map(drop)?),
+        Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
+        Err(error) => Err(anyhow::Error::from(error).context("the MCP handshake failed")),
     }
 }
 

@@ -1,4 +1,4 @@
-//! rmcp's transport over two streams, with two things added: it reads tool calls sooner, and tells when input ends.
+//! rmcp's transport over two streams, but it reads tool calls and starts replies sooner, and tells when input ends.
 
 use rmcp::RoleServer;
 use rmcp::model::{
@@ -9,21 +9,23 @@ use rmcp::service::{RxJsonRpcMessage, ServiceRole, TxJsonRpcMessage};
 use rmcp::transport::Transport;
 use rmcp::transport::async_rw::AsyncRwTransport;
 use serde::{Deserialize, Serialize};
-use tokio::io::{AsyncRead, AsyncWrite};
+use tokio::io::AsyncRead;
 use tokio_util::sync::CancellationToken;
 
+use super::outbox::Outbox;
+
 pub type Input = Box<dyn AsyncRead + Send + Unpin>;
-pub type Output = Box<dyn AsyncWrite + Send + Unpin>;
 
 pub struct Streams {
-    inner: AsyncRwTransport<CallsFirst, Input, Output>,
+    inner: AsyncRwTransport<CallsFirst, Input, Outbox>,
+    outbox: Outbox,
     closed: CancellationToken,
 }
 
 impl Streams {
     /// `closed` fires when the input ends. rmcp would let running calls go on for five seconds more.
-    pub fn new(input: Input, output: Output, closed: CancellationToken) -> Self {
-        Self { inner: AsyncRwTransport::new(input, output), closed }
+    pub fn new(input: Input, outbox: Outbox, closed: CancellationToken) -> Self {
+        Self { inner: AsyncRwTransport::new(input, outbox.clone()), outbox, closed }
     }
 }
 
@@ -34,7 +36,7 @@ impl Transport<RoleServer> for Streams {
         &mut self,
         message: TxJsonRpcMessage<RoleServer>,
     ) -> impl Future<Output = Result<(), Self::Error>> + Send + 'static {
-        self.inner.send(message)
+        std::future::ready(self.outbox.send(&message))
     }
 
     async fn receive(&mut self) -> Option<RxJsonRpcMessage<RoleServer>> {
