@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::fault::Fault;
 use super::govern::Governance;
 use super::inert;
-use super::print::{self, Names};
+use super::print::{self, Key, Names};
 use super::tree::{Bound, Origin, SourceId, Stored};
 use crate::catalog::{Catalog, TableId};
 use crate::grant::Grant;
@@ -49,6 +49,7 @@ pub enum ForPlan {
 #[derive(Debug)]
 pub struct ApprovedQuery {
     sql: String,
+    keys: Vec<Key>,
     labels: Vec<String>,
     reads: Reads,
     fingerprint: String,
@@ -75,8 +76,10 @@ impl ApprovedQuery {
     ) -> Result<Self, Fault> {
         let catalog = Arc::clone(grant.catalog());
         let names = Names::for_query(&bound, &catalog);
+        let (sql, keys) = print::query(&bound, &catalog, &names)?;
         Ok(Self {
-            sql: print::query(&bound, &catalog, &names)?,
+            sql,
+            keys,
             labels: bound.results.iter().map(|output| bound.outputs[output.0].label.clone()).collect(),
             reads: Reads::of(&bound),
             fingerprint,
@@ -91,6 +94,7 @@ impl ApprovedQuery {
     pub fn unchecked(sql: &str, labels: &[&str]) -> Self {
         Self {
             sql: sql.to_owned(),
+            keys: Vec::new(),
             labels: labels.iter().map(|&label| label.to_owned()).collect(),
             reads: Reads::default(),
             fingerprint: String::new(),
@@ -103,12 +107,17 @@ impl ApprovedQuery {
     /// Stands for a fault in the printer, to show that SQLite's authorizer holds alone.
     #[cfg(test)]
     pub fn misprinted(self, sql: &str) -> Self {
-        Self { sql: sql.to_owned(), ..self }
+        Self { sql: sql.to_owned(), keys: Vec::new(), ..self }
     }
 
     /// One statement, printed from the bound tree, with its LIMIT.
     pub fn sql(&self) -> &str {
         &self.sql
+    }
+
+    /// The constants in [`Self::sql`] for which SQLite may be given parameters, in their order there.
+    pub fn keys(&self) -> &[Key] {
+        &self.keys
     }
 
     /// For EXPLAIN only. Inside its shelter, a governed table has the shelter's alias with a suffix.

@@ -9,13 +9,14 @@ use parking_lot::Mutex;
 use rusqlite::config::DbConfig;
 use rusqlite::hooks::{AuthAction, AuthContext, Authorization};
 use rusqlite::limits::Limit;
-use rusqlite::{ErrorCode, InterruptHandle, OpenFlags, StatementStatus};
+use rusqlite::{ErrorCode, InterruptHandle, OpenFlags, Statement, StatementStatus};
 
 use super::authorizer::Permit;
 use super::file::{self, Stamp};
 use super::functions::bounded;
 use super::layout::Layout;
 use super::plan::Line;
+use super::reuse::{Reuse, bind_keys};
 use super::values::{Classes, type_names};
 use super::{errors, functions};
 use crate::engine::{Call, LOCK_WAIT};
@@ -59,6 +60,7 @@ pub struct Connection {
     unlocked: bool,
     /// It has the stand-ins of [`bounded`].
     bounded: bool,
+    reuse: Reuse,
 }
 
 /// What SQLite's callbacks go by.
@@ -88,8 +90,8 @@ impl Connection {
                 permit: None.into(),
                 met_quadratic_function: false.into(),
             };
-            let mut connection =
-                Self { handle, watch: Arc::new(watch), path: path.clone(), stamp, unlocked, bounded: false };
+            let (watch, path) = (Arc::new(watch), path.clone());
+            let mut connection = Self { handle, watch, path, stamp, unlocked, bounded: false, reuse: Reuse::new() };
             connection.configure(mask_key.clone()).map(|()| connection)
         };
         open(&path, false)
@@ -166,19 +168,12 @@ impl Connection {
         layout: Arc<Layout>,
         attempt: Attempt<'_>,
     ) -> Result<u64, Refusal> {
-        let types_are_readable = layout.is_utf8();
+        let typed = layout.is_utf8();
         let permit = Permit::new(Arc::clone(query), layout, attempt);
-        let result =
-            self.begin(attempt, Some(permit)).and_then(|()| match self.stream(query.sql(), rows, types_are_readable) {
-                Err(error) if self.needs_stand_ins(&error, attempt) => {
-                    self.bounded = true;
-                    bounded::register(&self.handle)?;
-                    self.handle.set_limit(Limit::SQLITE_LIMIT_LENGTH, VALUE_BYTES)?;
-                    rows.clear();
-                    self.stream(query.sql(), rows, types_are_readable)
-                }
-                result => result,
-            });
+        let result = self.begin(attempt, Some(permit)).and_then(|()| match attempt {
+            Attempt::Brief => self.run_briefly(query, rows, typed),
+            Attempt::Full(_) => self.run_fully(query.sql(), rows, typed),
+        });
         *self.watch.permit.lock() = None;
         result.map_err(|error| match attempt {
             Attempt::Brief => Refusal::cancelled(),
@@ -202,10 +197,32 @@ impl Connection {
         lines.map_err(|error| errors::of_query(&error, query, &self.path, call))
     }
 
-    fn needs_stand_ins(&self, error: &rusqlite::Error, attempt: Attempt<'_>) -> bool {
-        matches!(attempt, Attempt::Full(_))
-            && error.sqlite_error_code() == Some(ErrorCode::TooBig)
-            && self.watch.met_quadratic_function.load(Ordering::Relaxed)
+    fn run_briefly(&mut self, query: &ApprovedQuery, rows: &mut RowWriter, typed: bool) -> rusqlite::Result<u64> {
+        if let Some(template) = self.reuse.template(query) {
+            let mut statement = self.handle.prepare_cached(&template)?;
+            let count = bind_keys(&mut statement, query).and_then(|()| self.stream(&mut statement, rows, typed));
+            if statement.get_status(StatementStatus::RePrepare) == 0 {
+                return count;
+            }
+            statement.discard();
+            self.reuse.give_up(&template);
+            rows.clear();
+        }
+        self.stream(&mut self.handle.prepare(query.sql())?, rows, typed)
+    }
+
+    fn run_fully(&mut self, sql: &str, rows: &mut RowWriter, typed: bool) -> rusqlite::Result<u64> {
+        let result = self.stream(&mut self.handle.prepare(sql)?, rows, typed);
+        let needs_stand_ins = result.as_ref().is_err_and(|error| error.sqlite_error_code() == Some(ErrorCode::TooBig))
+            && self.watch.met_quadratic_function.load(Ordering::Relaxed);
+        if !needs_stand_ins {
+            return result;
+        }
+        self.bounded = true;
+        bounded::register(&self.handle)?;
+        self.handle.set_limit(Limit::SQLITE_LIMIT_LENGTH, VALUE_BYTES)?;
+        rows.clear();
+        self.stream(&mut self.handle.prepare(sql)?, rows, typed)
     }
 
     fn begin(&self, attempt: Attempt<'_>, permit: Option<Permit>) -> rusqlite::Result<()> {
@@ -223,8 +240,8 @@ impl Connection {
         Ok(())
     }
 
-    fn stream(&self, sql: &str, writer: &mut RowWriter, types_are_readable: bool) -> rusqlite::Result<u64> {
-        let mut statement = self.handle.prepare(sql)?;
+    /// `typed` says whether the schema's declared types can be read.
+    fn stream(&self, statement: &mut Statement<'_>, writer: &mut RowWriter, typed: bool) -> rusqlite::Result<u64> {
         if !statement.readonly() {
             return Err(errors::failure(rusqlite::ffi::SQLITE_AUTH, "not authorized"));
         }
@@ -244,8 +261,8 @@ impl Connection {
         }
         drop(rows);
         // The driver panics on a declared type that is not UTF-8, which a schema that has just changed may hold.
-        let declared = types_are_readable && statement.get_status(StatementStatus::RePrepare) == 0;
-        writer.set_types(type_names(declared.then_some(&statement), &classes));
+        let declared = typed && statement.get_status(StatementStatus::RePrepare) == 0;
+        writer.set_types(type_names(declared.then_some(statement), &classes));
         Ok(count)
     }
 }

@@ -12,6 +12,7 @@ mod file;
 mod functions;
 mod layout;
 mod plan;
+mod reuse;
 mod schema;
 mod sizes;
 #[cfg(test)]

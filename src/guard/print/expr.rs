@@ -25,7 +25,11 @@ impl Printer<'_> {
             Expr::WholeRow(source) => self.source_alias(*source),
             Expr::Alias(output) => self.output(*output),
             Expr::Position(position) => self.push(itoa::Buffer::new().format(position + 1)),
-            Expr::Literal(literal) => self.literal(literal),
+            Expr::Literal(literal) => {
+                let start = self.sql.len();
+                self.literal(literal);
+                self.keys.note(literal, start..self.sql.len());
+            }
             Expr::Nested(inner) => self.parenthesized(|printer| printer.expr(inner)),
             Expr::Row(items, explicit) => {
                 self.push(if *explicit { "ROW" } else { "" });

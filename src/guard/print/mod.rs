@@ -2,10 +2,13 @@
 //! alias, so that the engine cannot resolve a name differently from the binder.
 
 mod expr;
+mod keys;
 mod mask;
 mod names;
 mod source;
 
+use keys::Keys;
+pub use keys::{Key, KeyValue};
 pub use names::Names;
 
 use super::fault::Fault;
@@ -29,10 +32,16 @@ struct Printer<'a> {
     is_for_plan: bool,
     /// The statement's hint, until it is printed.
     hint: &'static str,
+    keys: Keys,
 }
 
-pub fn query(bound: &Bound, catalog: &Catalog, names: &Names) -> Result<String, Fault> {
-    Printer::run(bound, catalog, names, |printer| printer.query(&bound.query))
+pub fn query(bound: &Bound, catalog: &Catalog, names: &Names) -> Result<(String, Vec<Key>), Fault> {
+    let mut keys = Vec::new();
+    let sql = Printer::run(bound, catalog, names, |printer| {
+        printer.query(&bound.query);
+        keys = std::mem::take(&mut printer.keys.printed);
+    })?;
+    Ok((sql, keys))
 }
 
 /// A variant of the bound query, in which each sheltered table has an alias of its own for the plan to name.
@@ -70,6 +79,7 @@ impl<'a> Printer<'a> {
             is_unbound: false,
             is_for_plan: false,
             hint: bound.hint,
+            keys: Keys::default(),
         };
         print(&mut printer);
         if printer.is_unbound {
@@ -202,6 +212,9 @@ impl<'a> Printer<'a> {
             self.list(&select.from, Self::relation);
         } else if self.dialect.is_mysql_family() {
             self.push(" FROM DUAL");
+        }
+        if let (Dialect::Sqlite, Some(condition)) = (self.dialect, &select.condition) {
+            self.keys.expect_in(condition);
         }
         self.clause(" WHERE ", &select.condition);
         self.clause(if select.group_distinct { " GROUP BY DISTINCT " } else { " GROUP BY " }, &select.group_by);

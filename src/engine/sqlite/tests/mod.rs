@@ -1,4 +1,5 @@
 mod functions;
+mod reuse;
 mod schema;
 
 use std::sync::Arc;
