@@ -10,6 +10,9 @@ use crate::refusal::Refusal;
 
 /// A row that is too long by itself has its values cut no shorter than this, which spares dates, UUIDs and decimals.
 const SHORTEST_CUT: usize = 96;
+/// A result with so many rows is taken to go on until a cap.
+const MANY_ROWS: usize = 256;
+const MOST_BYTES_RESERVED: usize = 4 << 20;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Caps {
@@ -89,6 +92,9 @@ impl RowWriter {
         if self.reached.is_some() {
             return ControlFlow::Break(());
         }
+        if count == MANY_ROWS {
+            self.reserve_for_the_rest();
+        }
         let longest = self.caps.value_bytes.min(self.caps.bytes);
         if count > 0 {
             self.rows.push(b',');
@@ -124,10 +130,12 @@ impl RowWriter {
             warnings => format!(r#","warnings":{}"#, to_json(warnings)),
         };
         loop {
-            let parts = [&head[..], &self.rows, &self.summary(envelope), &self.cut_field(), warnings.as_bytes(), b"}"];
-            let excess = parts.iter().map(|part| part.len()).sum::<usize>().saturating_sub(self.caps.bytes);
+            let tail = [&self.summary(envelope)[..], &self.cut_field(), warnings.as_bytes(), b"}"].concat();
+            let excess = (head.len() + self.rows.len() + tail.len()).saturating_sub(self.caps.bytes);
             if excess == 0 {
-                let text = String::from_utf8(parts.concat()).expect("JSON is UTF-8");
+                self.rows.splice(..0, head);
+                self.rows.extend(tail);
+                let text = String::from_utf8(self.rows).expect("JSON is UTF-8");
                 return Ok(Reply { text, rows: self.ends.len() as u64, truncated: self.reached.is_some() });
             }
             if self.ends.len() > 1 {
@@ -136,6 +144,15 @@ impl RowWriter {
                 return Err(too_large(self.caps.bytes).hint("Select fewer columns."));
             }
         }
+    }
+
+    /// Memory costs time only when it is first touched, and growing by steps would touch twice as much.
+    #[cold]
+    fn reserve_for_the_rest(&mut self) {
+        let row_bytes = self.rows.len().div_ceil(MANY_ROWS);
+        let rows = (self.caps.bytes.min(MOST_BYTES_RESERVED) / row_bytes).min(self.caps.rows as usize);
+        self.rows.reserve(rows * row_bytes * 5 / 4);
+        self.ends.reserve(rows.min(MOST_BYTES_RESERVED / size_of::<(usize, usize)>()));
     }
 
     fn start_value(&mut self, column: usize) -> usize {
