@@ -2,7 +2,7 @@
 
 use super::query::Shape;
 use super::scope::{Kind, Scope};
-use super::{POISON_TEXT, Writer};
+use super::{POISON_INTEGER, POISON_TEXT, Writer};
 use crate::dialect::Dialect;
 
 impl Writer {
@@ -17,6 +17,7 @@ impl Writer {
             let not = writer.choices.pick(&["", "", "NOT "]);
             match form {
                 0 => format!("{} {} {}", writer.column(scope, kind), writer.comparison(), writer.constant(kind)),
+                2 if kind == Kind::Integer => writer.sum_beside_a_limit(scope),
                 1 | 2 => format!("{} {} {}", writer.value(scope, kind), writer.comparison(), writer.value(scope, kind)),
                 3 => {
                     let term = writer.choices.pick_any(&scope.own);
@@ -48,6 +49,28 @@ impl Writer {
                 _ => format!("{} {} 0", writer.hazard(scope), writer.comparison()),
             }
         })
+    }
+
+    /// A planner may compute with the constant in the column's place, and then overflows on poison, or in a filter.
+    fn sum_beside_a_limit(&mut self, scope: &Scope) -> String {
+        // The remainder keeps poison as it is, and makes 0 of this, which may stand in for the other column too.
+        const MODULUS: i64 = 10_000_000;
+        const NEAR_THE_LIMIT: i64 = i64::MAX - i64::MAX % MODULUS;
+        // The row that a key names is read before any filter runs.
+        let keys = scope.own.iter().filter(|term| term.column.is_key && term.column.kind == Kind::Integer);
+        let key = self.choices.pick_any(keys).filter(|_| !self.choices.one_in(4));
+        let mut row = Scope { own: scope.own.clone(), ..Scope::default() };
+        row.own.retain(|term| key.is_none_or(|key| term.source == key.source && !term.column.is_key));
+        let equated = self.column(&row, Kind::Integer);
+        row.own.retain(|term| term.sql() != equated);
+        let other = self.column(&row, Kind::Integer);
+        let (limit, sign) = self.choices.pick(&[(NEAR_THE_LIMIT, "+"), (-NEAR_THE_LIMIT, "-")]);
+        let mut terms = vec![format!("{equated} = {limit}")];
+        if !self.choices.one_in(4) {
+            terms.insert(self.choices.below(2), format!("{equated} {sign} {other} % {MODULUS} <> 0"));
+        }
+        terms.extend(key.map(|key| format!("{} = {POISON_INTEGER}", key.sql())));
+        format!("({})", terms.join(" AND "))
     }
 
     fn comparison(&mut self) -> &'static str {
