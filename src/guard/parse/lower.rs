@@ -209,6 +209,7 @@ impl Grammar {
             },
             // The other modifiers tune buffers and priority, and change no result.
             straight_join: select_modifiers.as_ref().is_some_and(|modifiers| modifiers.straight_join),
+            big_result: false,
             items,
             from: self.lower_from(from)?,
             condition: self.lower_optional(selection.as_ref())?,

@@ -206,6 +206,7 @@ impl<'a> Printer<'a> {
             self.push(" ");
         }
         self.push(if select.straight_join { "STRAIGHT_JOIN " } else { "" });
+        self.push(if select.big_result { "SQL_BIG_RESULT " } else { "" });
         self.list(&select.items, Self::item);
         if !select.from.is_empty() {
             self.push(" FROM ");

@@ -95,6 +95,8 @@ pub struct Select {
     pub distinct: bool,
     pub distinct_on: Vec<Expr>,
     pub straight_join: bool,
+    /// MySQL's `SQL_BIG_RESULT`: it groups by sorting, not in a temporary table.
+    pub big_result: bool,
     pub items: Vec<Item>,
     /// Separated by commas. On SQLite, where a comma is a join like any other, there is at most one.
     pub from: Vec<Relation>,

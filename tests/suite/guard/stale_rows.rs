@@ -9,6 +9,7 @@ const SCRIPT: &str = "
     INSERT INTO people VALUES (0, 2, 77), (1, 1, 2), (2, 1, 5), (3, 1, 5), (4, 2, 77), (5, 1, 9), (9, 2, 77);
     CREATE TABLE marks (id integer PRIMARY KEY, mark integer);
     INSERT INTO marks VALUES (1, 2), (2, 77), (9, 1);";
+const RULES: &str = "allow = ['*']\nfilter = { people = 'tenant = 1' }";
 
 const SOURCES: [&str; 5] = [
     "people d",
@@ -30,7 +31,7 @@ const SUBQUERIES: [&str; 6] = [
 
 fn a_subquery_reads_its_own_row(dialect: Dialect) {
     let database = Database::with(dialect, SCRIPT);
-    let deployment = Deployment::on(&database, "allow = ['*']\nfilter = { people = 'tenant = 1' }");
+    let deployment = Deployment::on(&database, RULES);
     let mut client = deployment.serve(&[]);
     let queries: [(&str, Value); 4] = [
         ("SELECT DISTINCT d.score, # FROM @ ORDER BY 1", json!([[2, 1], [5, 0], [9, 0]])),
@@ -55,10 +56,22 @@ fn a_subquery_reads_its_own_row(dialect: Dialect) {
 
 on_engines!(a_subquery_reads_its_own_row: mysql, mariadb);
 
+fn a_subquery_in_order_by_reads_its_own_group(dialect: Dialect) {
+    let database = Database::with(dialect, SCRIPT);
+    let deployment = Deployment::on(&database, RULES);
+    let mut client = deployment.serve(&[]);
+    for subquery in SUBQUERIES {
+        let sql = format!("SELECT score FROM people d GROUP BY score ORDER BY count(*) + {subquery}, 1");
+        assert_eq!(client.query(&sql).rows(), &json!([[9], [2], [5]]), "{sql}");
+    }
+}
+
+on_engines!(a_subquery_in_order_by_reads_its_own_group: mysql, mariadb);
+
 /// MariaDB would look the key up once, with the last row that it stored.
 fn a_subquery_with_no_table_follows_the_outer_row(dialect: Dialect) {
     let database = Database::with(dialect, SCRIPT);
-    let deployment = Deployment::on(&database, "allow = ['*']\nfilter = { people = 'tenant = 1' }");
+    let deployment = Deployment::on(&database, RULES);
     let sql = "WITH w AS (SELECT id FROM people UNION ALL SELECT mark FROM marks)
                SELECT count(*) FROM w WHERE id IN (SELECT (SELECT id ORDER BY 1 LIMIT 1))";
     assert_eq!(deployment.serve(&[]).query(sql).rows(), &json!([[7]]));

@@ -5,7 +5,7 @@ use foldhash::HashSet;
 use super::after_grouping;
 use super::merging::keep_from_merging;
 use crate::guard::tree::{
-    Bound, Child, Expr, JoinKind, Literal, Query, Relation, Select, SourceId, SourceKind, SubqueryKind,
+    Body, Bound, Child, Expr, JoinKind, Literal, Query, Relation, Select, SourceId, SourceKind, SubqueryKind,
 };
 
 /// In `count(*) / (SELECT … WHERE x = t.id)` under GROUP BY, MySQL (seen in 9.6) runs the subquery on the last row that
@@ -20,6 +20,16 @@ pub fn materialize_correlated_groups(bound: &mut Bound) {
         }
     });
     keep_from_merging(bound, &correlated);
+}
+
+/// In `ORDER BY count(*) + (SELECT … WHERE x = t.id)`, MySQL (seen in 9.6) runs the subquery on a stale row if it groups
+/// in a temporary table, as it must where a fence leaves it no index. Over a join it does so with any plan.
+pub fn group_by_sorting(bound: &mut Bound) {
+    bound.query.each_query_mut(&mut |query| {
+        if let Body::Select(select) = &mut query.body {
+            select.big_result = query.order_by.iter().any(|term| term.expr.has_aggregate() && term.expr.has_subquery());
+        }
+    });
 }
 
 /// MariaDB (seen in 10.11) puts `x` in the place of `(SELECT x)`, and forgets which row `x` depends on. It then reads

@@ -21,6 +21,7 @@ pub fn apply(bound: &mut Bound, grant: &Grant) {
     match grant.dialect() {
         Dialect::MySql => {
             correlation::materialize_correlated_groups(bound);
+            correlation::group_by_sorting(bound);
             correlation::fence_outer_laterals(bound);
             having::materialize_computed_keys(bound, grant);
             semijoins::avoid_under_outer_joins(bound);
