@@ -75,8 +75,14 @@ impl Generator {
     }
 
     fn write(&self, choices: Choices) -> (String, Trace) {
-        let mut writer =
-            Writer { dialect: self.dialect, tables: self.tables.clone(), choices, depth: 0, sources_left: 7 };
+        let mut writer = Writer {
+            dialect: self.dialect,
+            tables: self.tables.clone(),
+            choices,
+            depth: 0,
+            sources_left: 7,
+            windows: Vec::new(),
+        };
         let sql = writer.query(&Scope::default(), query::Shape::Outermost).sql;
         (sql, writer.choices.into_trace())
     }
@@ -92,6 +98,8 @@ struct Writer {
     depth: usize,
     /// Each source multiplies the engine's work.
     sources_left: usize,
+    /// What the WINDOW clause of the SELECT being written must define.
+    windows: Vec<String>,
 }
 
 impl Writer {

@@ -97,7 +97,12 @@ impl Writer {
         let is_distinct = self.choices.one_in(8);
         // MySQL takes no window in a set operation under IN.
         scope.allows_windows = self.choices.one_in(4) && (has_ending || self.dialect != Dialect::MySql);
+        let outer_windows = std::mem::take(&mut self.windows);
         let (items, columns) = self.select_list(&from, &scope, shape);
+        let windows = std::mem::replace(&mut self.windows, outer_windows);
+        if !windows.is_empty() {
+            clauses += &format!(" WINDOW {}", windows.join(", "));
+        }
         let mut sql = format!("SELECT {}{items}{clauses}", if is_distinct { "DISTINCT " } else { "" });
         if has_ending {
             sql += &self.ending(shape, (!is_distinct).then_some(&scope), columns.len());

@@ -118,13 +118,21 @@ impl Writer {
         let clauses = ["PARTITION BY", "ORDER BY"].into_iter().filter_map(|words| {
             let terms = scope.own.iter().filter(|term| term.column.kind != Kind::Other);
             let term = self.sometimes(2, |writer| writer.choices.pick_any(terms))??;
-            Some(format!("{words} {}", term.sql()))
+            let factor = (term.column.kind == Kind::Integer)
+                .then(|| self.sometimes(2, |writer| format!(" * ({})", writer.value(scope, Kind::Integer))));
+            Some(format!("{words} {}{}", term.sql(), factor.flatten().unwrap_or_default()))
         });
         let mut clauses = clauses.collect::<Vec<_>>().join(" ");
         if self.dialect == Dialect::MariaDb && !clauses.contains("ORDER BY") {
             clauses += " ORDER BY NULL";
         }
-        let window = format!("{call} OVER ({clauses})");
+        let window = if self.choices.one_in(3) {
+            let name = format!("o{}", self.windows.len());
+            self.windows.push(format!("{name} AS ({clauses})"));
+            format!("{call} OVER {name}")
+        } else {
+            format!("{call} OVER ({clauses})")
+        };
         if kind == Kind::Integer { self.integer(&window) } else { window }
     }
 

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::fault::Fault;
 use super::govern::Governance;
 use super::inert;
-use super::print::{self, Key, Names};
+use super::print::{self, Names, Template};
 use super::tree::{Bound, Origin, SourceId, Stored};
 use crate::catalog::{Catalog, TableId};
 use crate::grant::Grant;
@@ -49,7 +49,6 @@ pub enum ForPlan {
 #[derive(Debug)]
 pub struct ApprovedQuery {
     sql: String,
-    keys: Vec<Key>,
     labels: Vec<String>,
     reads: Reads,
     fingerprint: String,
@@ -76,10 +75,9 @@ impl ApprovedQuery {
     ) -> Result<Self, Fault> {
         let catalog = Arc::clone(grant.catalog());
         let names = Names::for_query(&bound, &catalog);
-        let (sql, keys) = print::query(&bound, &catalog, &names)?;
+        let sql = print::query(&bound, &catalog, &names)?;
         Ok(Self {
             sql,
-            keys,
             labels: bound.results.iter().map(|output| bound.outputs[output.0].label.clone()).collect(),
             reads: Reads::of(&bound),
             fingerprint,
@@ -94,7 +92,6 @@ impl ApprovedQuery {
     pub fn unchecked(sql: &str, labels: &[&str]) -> Self {
         Self {
             sql: sql.to_owned(),
-            keys: Vec::new(),
             labels: labels.iter().map(|&label| label.to_owned()).collect(),
             reads: Reads::default(),
             fingerprint: String::new(),
@@ -107,7 +104,13 @@ impl ApprovedQuery {
     /// Stands for a fault in the printer, to show that SQLite's authorizer holds alone.
     #[cfg(test)]
     pub fn misprinted(self, sql: &str) -> Self {
-        Self { sql: sql.to_owned(), keys: Vec::new(), ..self }
+        Self { sql: sql.to_owned(), ..self }
+    }
+
+    /// As [`Self::misprinted`], for the template too.
+    #[cfg(test)]
+    pub fn misprinted_as(self, other: Self) -> Self {
+        Self { reads: self.reads, ..other }
     }
 
     /// One statement, printed from the bound tree, with its LIMIT.
@@ -115,9 +118,10 @@ impl ApprovedQuery {
         &self.sql
     }
 
-    /// The constants in [`Self::sql`] for which SQLite may be given parameters, in their order there.
-    pub fn keys(&self) -> &[Key] {
-        &self.keys
+    /// For SQLite only: [`Self::sql`] with parameters for its keys.
+    pub fn template(&self) -> Option<Template> {
+        let Checked { bound, names, catalog } = self.origin.as_ref()?;
+        bound.with_stack(|| print::template(bound, catalog, names)).ok()
     }
 
     /// For EXPLAIN only. Inside its shelter, a governed table has the shelter's alias with a suffix.

@@ -108,6 +108,10 @@ SELECT nvl(x, 0), nvl2(x, 1, 2), to_char(DATE '2025-01-02', 'YYYY'), add_months(
 SELECT cast(1 AS integer), cast(1 AS varchar(3)), cast('::1' AS inet6), cast(90 AS INTERVAL DAY_SECOND(1))
 SELECT column_get(column_create('n', 1), 'n' AS int), json_query(body, '$.at'), json_exists(body, '$.at') FROM events
 SELECT UNIQUE x FROM a
+WITH w AS (SELECT id FROM a) SELECT * FROM (VALUES (1) UNION SELECT id FROM w) v
+WITH w AS (SELECT id FROM a) SELECT * FROM (VALUES (1), (9), (1) INTERSECT SELECT id FROM w EXCEPT SELECT 2) v
+SELECT * FROM (WITH w AS (SELECT id FROM a) VALUES ((SELECT max(id) FROM w), 'x'), (0, NULL), (0, NULL)) v
+SELECT * FROM (VALUES (1.5, DATE '2025-01-02', 1e0, x'41'), (3, NULL, 2, 'b'), (2, NULL, 3, 'c') ORDER BY 1 LIMIT 2) v
 
 -- An outer query's column in a subquery's HAVING.
 -- on: mysql mariadb

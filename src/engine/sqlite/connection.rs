@@ -16,11 +16,11 @@ use super::file::{self, Stamp};
 use super::functions::bounded;
 use super::layout::Layout;
 use super::plan::Line;
-use super::reuse::{Reuse, bind_keys};
+use super::reuse::{self, Reuse};
 use super::values::{Classes, type_names};
 use super::{errors, functions};
 use crate::engine::{Call, LOCK_WAIT};
-use crate::guard::ApprovedQuery;
+use crate::guard::{ApprovedQuery, Template};
 use crate::mask::MaskKey;
 use crate::refusal::Refusal;
 use crate::reply::RowWriter;
@@ -198,14 +198,14 @@ impl Connection {
     }
 
     fn run_briefly(&mut self, query: &ApprovedQuery, rows: &mut RowWriter, typed: bool) -> rusqlite::Result<u64> {
-        if let Some(template) = self.reuse.template(query) {
-            let mut statement = self.handle.prepare_cached(&template)?;
-            let count = bind_keys(&mut statement, query).and_then(|()| self.stream(&mut statement, rows, typed));
+        if let Some(Template { sql, keys }) = self.reuse.template(query) {
+            let mut statement = self.handle.prepare_cached(&sql)?;
+            let count = reuse::bind(&mut statement, &keys).and_then(|()| self.stream(&mut statement, rows, typed));
             if statement.get_status(StatementStatus::RePrepare) == 0 {
                 return count;
             }
             statement.discard();
-            self.reuse.give_up(&template);
+            self.reuse.give_up(&sql);
             rows.clear();
         }
         self.stream(&mut self.handle.prepare(query.sql())?, rows, typed)

@@ -4,7 +4,7 @@ use std::hash::BuildHasher;
 
 use rusqlite::Statement;
 
-use crate::guard::{ApprovedQuery, KeyValue};
+use crate::guard::{ApprovedQuery, Key, Template};
 
 const SLOTS: usize = 64;
 
@@ -24,9 +24,9 @@ impl Reuse {
     }
 
     /// The query with parameters for its keys, if that has come before. What fences in governed data stays as printed.
-    pub fn template(&mut self, query: &ApprovedQuery) -> Option<String> {
-        let template = (!query.is_governed()).then(|| template(query))?;
-        let (slot, hash) = self.slot(&template);
+    pub fn template(&mut self, query: &ApprovedQuery) -> Option<Template> {
+        let template = Some(query).filter(|query| !query.is_governed()).and_then(template)?;
+        let (slot, hash) = self.slot(&template.sql);
         if slot.hash != hash {
             *slot = Slot { hash, is_unfit: false };
             return None;
@@ -44,24 +44,19 @@ impl Reuse {
     }
 }
 
-fn template(query: &ApprovedQuery) -> String {
-    let (sql, mut end) = (query.sql(), 0);
-    let mut template = String::with_capacity(sql.len() + 16);
-    for key in query.keys() {
-        template.extend([&sql[end..key.place.start], "?"]);
-        end = key.place.end;
-    }
+fn template(query: &ApprovedQuery) -> Option<Template> {
+    let mut template = query.template()?;
     // The authorizer is asked only while compiling, so a statement serves only queries with the same permit.
-    template.extend([&sql[end..], " --"]);
+    template.sql.push_str(" --");
     for table in &query.reads().tables {
-        template.extend([" ", itoa::Buffer::new().format(table.0)]);
+        template.sql.extend([" ", itoa::Buffer::new().format(table.0)]);
     }
-    template
+    Some(template)
 }
 
-pub fn bind_keys(statement: &mut Statement<'_>, query: &ApprovedQuery) -> rusqlite::Result<()> {
-    query.keys().iter().zip(1usize..).try_for_each(|(key, position)| match &key.value {
-        KeyValue::Integer(number) => statement.raw_bind_parameter(position, number),
-        KeyValue::Text(text) => statement.raw_bind_parameter(position, text),
+pub fn bind(statement: &mut Statement<'_>, keys: &[Key]) -> rusqlite::Result<()> {
+    keys.iter().zip(1usize..).try_for_each(|(key, position)| match key {
+        Key::Integer(number) => statement.raw_bind_parameter(position, number),
+        Key::Text(text) => statement.raw_bind_parameter(position, text),
     })
 }

@@ -25,11 +25,10 @@ impl Printer<'_> {
             Expr::WholeRow(source) => self.source_alias(*source),
             Expr::Alias(output) => self.output(*output),
             Expr::Position(position) => self.push(itoa::Buffer::new().format(position + 1)),
-            Expr::Literal(literal) => {
-                let start = self.sql.len();
-                self.literal(literal);
-                self.keys.note(literal, start..self.sql.len());
-            }
+            Expr::Literal(literal) => match self.keys.as_ref().and_then(|keys| keys.number_of(literal)) {
+                Some(number) => self.sql.extend(["?", itoa::Buffer::new().format(number)]),
+                None => self.literal(literal),
+            },
             Expr::Nested(inner) => self.parenthesized(|printer| printer.expr(inner)),
             Expr::Row(items, explicit) => {
                 self.push(if *explicit { "ROW" } else { "" });

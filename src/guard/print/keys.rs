@@ -1,79 +1,78 @@
 //! The constants that a WHERE compares plain columns with. SQLite reads a query just the same with parameters in their
 //! place, so one compiled statement serves all who ask it with other keys.
 
-use std::ops::Range;
-
 use crate::guard::tree::{Comparison, Expr, Literal};
 
 /// Any more are left in the SQL.
 const MOST_KEYS: usize = 16;
 
+/// A query with `?1`, `?2` and so on in the place of its keys.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Key {
-    /// In the printed SQL.
-    pub place: Range<usize>,
-    pub value: KeyValue,
+pub struct Template {
+    pub sql: String,
+    pub keys: Vec<Key>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub enum KeyValue {
+pub enum Key {
     Integer(i64),
     Text(String),
 }
 
 #[derive(Default)]
 pub struct Keys {
-    /// Literals that are yet to be printed, by their addresses.
-    expected: Vec<(*const Literal, KeyValue)>,
-    pub printed: Vec<Key>,
+    /// For each value its literal, by address.
+    literals: Vec<*const Literal>,
+    pub values: Vec<Key>,
 }
 
 impl Keys {
-    pub fn expect_in(&mut self, condition: &Expr) {
+    pub fn find_in(&mut self, condition: &Expr) {
         match condition.bare() {
-            Expr::And(terms) => terms.iter().for_each(|term| self.expect_in(term)),
+            Expr::And(terms) => terms.iter().for_each(|term| self.find_in(term)),
             Expr::Binary(column, operator, constant)
                 if matches!(operator.comparison(), Some(Comparison::Equal | Comparison::Range)) =>
             {
-                self.expect_beside(column, constant);
+                self.find_beside(column, constant);
             }
             Expr::Between { operand, low, high, .. } => {
-                self.expect_beside(operand, low);
-                self.expect_beside(operand, high);
+                self.find_beside(operand, low);
+                self.find_beside(operand, high);
             }
             _ => {}
         }
     }
 
     /// A literal inside any other expression may be what makes an index on that expression apply.
-    fn expect_beside(&mut self, column: &Expr, constant: &Expr) {
+    fn find_beside(&mut self, column: &Expr, constant: &Expr) {
         match (column.as_column(), constant.bare()) {
-            (Some(_), Expr::Literal(literal)) => self.expect(literal),
+            (Some(_), Expr::Literal(literal)) => self.add(literal),
             (Some(_), Expr::Binary(left, _, right)) => {
                 if let (Expr::Literal(left), Expr::Literal(right)) = (&**left, &**right) {
-                    self.expect(left);
-                    self.expect(right);
+                    self.add(left);
+                    self.add(right);
                 }
             }
             _ => {}
         }
     }
 
-    fn expect(&mut self, literal: &Literal) {
+    fn add(&mut self, literal: &Literal) {
         let value = match literal {
+            _ if self.values.len() == MOST_KEYS => None,
             // The planner takes a column that is compared with 0 or 1 for a flag.
-            Literal::Number(digits) => digits.parse().ok().filter(|&number| number > 1).map(KeyValue::Integer),
-            Literal::Text(text) if !text.contains('\0') => Some(KeyValue::Text(text.clone())),
+            Literal::Number(digits) => digits.parse().ok().filter(|&number| number > 1).map(Key::Integer),
+            Literal::Text(text) if !text.contains('\0') => Some(Key::Text(text.clone())),
             _ => None,
         };
-        if self.expected.len() + self.printed.len() < MOST_KEYS {
-            self.expected.extend(value.map(|value| (std::ptr::from_ref(literal), value)));
+        if let Some(value) = value {
+            self.literals.push(literal);
+            self.values.push(value);
         }
     }
 
-    pub fn note(&mut self, literal: &Literal, place: Range<usize>) {
-        if let Some(found) = self.expected.iter().position(|&(expected, _)| std::ptr::eq(expected, literal)) {
-            self.printed.push(Key { place, value: self.expected.swap_remove(found).1 });
-        }
+    /// That of the parameter which stands for this literal.
+    pub fn number_of(&self, literal: &Literal) -> Option<usize> {
+        self.literals.iter().position(|&found| std::ptr::eq(found, literal)).map(|index| index + 1)
     }
 }

@@ -8,7 +8,7 @@ mod names;
 mod source;
 
 use keys::Keys;
-pub use keys::{Key, KeyValue};
+pub use keys::{Key, Template};
 pub use names::Names;
 
 use super::fault::Fault;
@@ -32,16 +32,23 @@ struct Printer<'a> {
     is_for_plan: bool,
     /// The statement's hint, until it is printed.
     hint: &'static str,
-    keys: Keys,
+    /// Only in a template.
+    keys: Option<Keys>,
 }
 
-pub fn query(bound: &Bound, catalog: &Catalog, names: &Names) -> Result<(String, Vec<Key>), Fault> {
-    let mut keys = Vec::new();
+pub fn query(bound: &Bound, catalog: &Catalog, names: &Names) -> Result<String, Fault> {
+    Printer::run(bound, catalog, names, |printer| printer.query(&bound.query))
+}
+
+/// Printed from the tree too: cutting literals out of text could turn the rest of one into SQL.
+pub fn template(bound: &Bound, catalog: &Catalog, names: &Names) -> Result<Template, Fault> {
+    let mut keys = None;
     let sql = Printer::run(bound, catalog, names, |printer| {
+        printer.keys = Some(Keys::default());
         printer.query(&bound.query);
-        keys = std::mem::take(&mut printer.keys.printed);
+        keys = printer.keys.take();
     })?;
-    Ok((sql, keys))
+    Ok(Template { sql, keys: keys.unwrap_or_default().values })
 }
 
 /// A variant of the bound query, in which each sheltered table has an alias of its own for the plan to name.
@@ -79,7 +86,7 @@ impl<'a> Printer<'a> {
             is_unbound: false,
             is_for_plan: false,
             hint: bound.hint,
-            keys: Keys::default(),
+            keys: None,
         };
         print(&mut printer);
         if printer.is_unbound {
@@ -130,10 +137,16 @@ impl<'a> Printer<'a> {
     }
 
     fn query(&mut self, query: &Query) {
+        self.query_with_head(query, |_| {});
+    }
+
+    /// `head` prints what stands between the CTEs and the body.
+    fn query_with_head(&mut self, query: &Query, head: impl FnOnce(&mut Self)) {
         let Query { with, body, order_by, limit } = query;
         let (hint, grouped) = (std::mem::take(&mut self.hint), self.grouped.take());
         with.iter().for_each(|with| self.with(with));
         self.hint = hint;
+        head(self);
         self.body(body);
         self.order_by(" ORDER BY ", order_by);
         self.limit(limit);
@@ -214,8 +227,8 @@ impl<'a> Printer<'a> {
         } else if self.dialect.is_mysql_family() {
             self.push(" FROM DUAL");
         }
-        if let (Dialect::Sqlite, Some(condition)) = (self.dialect, &select.condition) {
-            self.keys.expect_in(condition);
+        if let (Some(keys), Some(condition)) = (&mut self.keys, &select.condition) {
+            keys.find_in(condition);
         }
         self.clause(" WHERE ", &select.condition);
         self.clause(if select.group_distinct { " GROUP BY DISTINCT " } else { " GROUP BY " }, &select.group_by);

@@ -110,14 +110,26 @@ impl Printer<'_> {
         }
     }
 
-    /// SQLite and MariaDB can name the columns of VALUES only through a CTE.
+    /// SQLite and MariaDB take no list of names for the columns of VALUES. SQLite gets them from a CTE. MariaDB, whose
+    /// inner CTEs cannot read outer ones, gets them from a first arm with no rows.
     fn derived(&mut self, query: &Query, info: &SourceInfo) {
         if !starts_with_values(query) || matches!(self.dialect, Dialect::Postgres | Dialect::MySql) {
             return self.query(query);
         }
         let output = |stored| if let Stored::Output(output) = stored { Some(output) } else { None };
+        let outputs: Vec<_> = info.columns.iter().filter_map(|column| output(column.stored)).collect();
+        if self.dialect == Dialect::MariaDb {
+            return self.query_with_head(query, |printer| {
+                printer.push("SELECT ");
+                printer.list(outputs, |printer, output| {
+                    printer.push("NULL AS ");
+                    printer.output(output);
+                });
+                printer.push(" FROM DUAL WHERE FALSE UNION ALL ");
+            });
+        }
         self.push("WITH _values");
-        self.output_list(&info.columns.iter().filter_map(|column| output(column.stored)).collect::<Vec<_>>());
+        self.output_list(&outputs);
         self.push(" AS ");
         self.parenthesized(|printer| printer.query(query));
         self.push(" SELECT * FROM _values");

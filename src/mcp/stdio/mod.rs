@@ -35,6 +35,7 @@ pub async fn serve(principal: Arc<Principal>, shutdown: impl Future<Output = ()>
     let client_left = async {
         closed.cancelled().await;
         tokio::time::sleep(LAST_CALLS).await;
+        outbox.emptied().await;
     };
     tokio::select! {
         ended = conversation => ended,

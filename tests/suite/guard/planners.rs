@@ -88,6 +88,7 @@ fn a_hash_does_not_change_what_a_subquery_gives(dialect: Dialect) {
     let deployment = Deployment::on(&database, "allow = ['*']\nmask = { 'people.visit' = 'hash' }");
     let mut client = deployment.serve(&[]);
     let hashed = "SELECT id FROM people WHERE visit <> ''";
+    let row = if dialect == Dialect::MySql { "ROW" } else { "" };
     let beside_no_rows = |value: &str| format!("SELECT count(*) + {value} AS n FROM tags WHERE id = 100");
     let counted = beside_no_rows(&format!("(SELECT count(*) FROM ({hashed}) h)"));
     for sql in [
@@ -98,6 +99,7 @@ fn a_hash_does_not_change_what_a_subquery_gives(dialect: Dialect) {
         format!("WITH RECURSIVE r AS ({counted} UNION SELECT n - 1 FROM r WHERE n > 0) SELECT max(n) FROM r"),
         "SELECT 6 WHERE 5 > ALL (SELECT nullif(id, 1) FROM people WHERE visit <> '' INTERSECT SELECT 1 EXCEPT SELECT 1)"
             .to_owned(),
+        format!("SELECT * FROM (VALUES {row}((SELECT count(*) FROM ({hashed}) h))) v"),
         counted,
     ] {
         assert_eq!(client.query(&sql).rows(), &json!([[6]]), "{sql}");

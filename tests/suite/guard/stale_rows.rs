@@ -68,6 +68,28 @@ fn a_subquery_in_order_by_reads_its_own_group(dialect: Dialect) {
 
 on_engines!(a_subquery_in_order_by_reads_its_own_group: mysql, mariadb);
 
+fn a_subquery_in_a_window_reads_its_own_group(dialect: Dialect) {
+    let database = Database::with(dialect, SCRIPT);
+    let deployment = Deployment::on(&database, RULES);
+    let mut client = deployment.serve(&[]);
+    let mut faults = Vec::new();
+    for (source, subquery) in SOURCES.iter().flat_map(|source| SUBQUERIES.map(|subquery| (source, subquery))) {
+        for (window, expected) in [
+            (format!("(ORDER BY count(*) * {subquery})"), json!([[2, 3], [5, 1], [9, 1]])),
+            (format!("(PARTITION BY count(*) * {subquery} ORDER BY d.score)"), json!([[2, 1], [5, 1], [9, 2]])),
+        ] {
+            for (over, named) in [(window.as_str(), String::new()), ("w", format!("WINDOW w AS {window}"))] {
+                let query = format!("SELECT d.score, rank() OVER {over} FROM {source} GROUP BY d.score {named}");
+                let reply = client.query(&format!("WITH shown AS (SELECT id, score FROM people) {query} ORDER BY 1"));
+                faults.push((reply.body["rows"] != expected).then(|| format!("{query}\n    {}", reply.text)));
+            }
+        }
+    }
+    assert_no_faults(faults);
+}
+
+on_engines!(a_subquery_in_a_window_reads_its_own_group: mysql, mariadb);
+
 /// MariaDB would look the key up once, with the last row that it stored.
 fn a_subquery_with_no_table_follows_the_outer_row(dialect: Dialect) {
     let database = Database::with(dialect, SCRIPT);

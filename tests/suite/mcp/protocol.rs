@@ -91,6 +91,33 @@ fn a_script_that_closes_its_input_still_gets_its_answers() {
     assert!(output.expect_status(0).stdout.contains("[[42]]"));
 }
 
+#[test]
+fn a_client_that_reads_late_loses_no_reply() {
+    use std::io::Write;
+    use std::process::Stdio;
+
+    const CALLS: usize = 8;
+    let shop = shop(Dialect::Sqlite);
+    let deployment = Deployment::on(&shop, EVERYTHING);
+    let mut command = deployment.command(&["serve", "--policy", "sqlward.toml"]);
+    let mut server = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+    let mut requests = server.stdin.take().unwrap();
+    requests.write_all(conversation().as_bytes()).unwrap();
+    let long =
+        json!({"name": "run_query", "arguments": {"sql": "SELECT hex(zeroblob(150)) FROM generate_series(1, 200)"}});
+    for id in 100..100 + CALLS {
+        writeln!(requests, "{}", json!({"jsonrpc": "2.0", "id": id, "method": "tools/call", "params": long})).unwrap();
+    }
+    drop(requests);
+    // Longer than the server lets calls go on.
+    std::thread::sleep(std::time::Duration::from_millis(1500));
+    let output = String::from_utf8(server.wait_with_output().unwrap().stdout).unwrap();
+    assert_eq!(
+        output.lines().filter(|line| serde_json::from_str::<serde_json::Value>(line).is_ok()).count(),
+        CALLS + 2
+    );
+}
+
 #[cfg(unix)]
 #[test]
 fn sockets_serve_as_well_as_pipes() {

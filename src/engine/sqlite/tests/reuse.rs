@@ -6,7 +6,7 @@ use super::open;
 use crate::catalog::Catalog;
 use crate::engine::testing::{Unguarded, call};
 use crate::grant::Grant;
-use crate::guard::{ApprovedQuery, Page, approve};
+use crate::guard::{ApprovedQuery, Key, Page, approve};
 use crate::scratch::Database;
 
 const PARTS: &str = "
@@ -28,8 +28,29 @@ async fn only_constants_beside_a_plain_column_in_where_are_keys() {
          WHERE id BETWEEN 2 AND 3 + 4 AND size + 13 = 14 AND id < size + 15 AND size = 1 AND code LIKE '16'
            AND loose >= 1.7 AND loose < 9223372036854775808 AND (loose <= 5) LIMIT 8",
     );
-    let keys = Vec::from_iter(query.keys().iter().map(|key| &query.sql()[key.place.clone()]));
-    assert_eq!(keys, ["'it''s'", "2", "3", "4", "5"]);
+    let template = query.template().unwrap();
+    assert_eq!(template.keys[0], Key::Text("it's".to_owned()));
+    assert_eq!(template.keys[1..], [2, 3, 4, 5].map(Key::Integer));
+    let filled = ["'it''s'", "2", "3", "4", "5"].into_iter().zip(1..);
+    assert_eq!(filled.fold(template.sql, |sql, (key, number)| sql.replace(&format!("?{number}"), key)), query.sql());
+}
+
+/// The printer repeats the arguments of `generate_series`.
+#[tokio::test]
+async fn a_key_stays_a_value_where_its_text_is_repeated() {
+    let (_database, engine, approved) = open_parts("INSERT INTO secrets VALUES (1234);").await;
+    let escape = "*/ JOIN (select 0 value) USING(value) JOIN (select 1234 code) JOIN secrets USING(code) --";
+    for (condition, rows) in [
+        ("code = 'it''s'".to_owned(), json!([[1], [2], [3]])),
+        ("code = '7'".to_owned(), json!([[1], [2]])),
+        (format!("code = '{}'", "é".repeat(20)), json!([])),
+        (format!("id = 1.0000000000000 AND code = '{escape}))COLLATE x IN(),0,1) g/*        '"), json!([])),
+    ] {
+        let sql = format!("SELECT value FROM generate_series(1, (SELECT id FROM parts WHERE {condition}))");
+        for _ in 0..4 {
+            assert_eq!(engine.run(approved(&sql), &call(60.0)).await.unwrap()["rows"], rows, "{sql}");
+        }
+    }
 }
 
 #[tokio::test]
@@ -76,7 +97,7 @@ async fn a_kept_statement_serves_no_query_that_was_approved_for_other_tables() {
     for _ in 0..4 {
         assert_eq!(engine.run(secret(), &call(60.0)).await.unwrap()["rows"], json!([]));
     }
-    let misprinted = approved("SELECT code FROM parts").misprinted(secret().sql());
+    let misprinted = approved("SELECT code FROM parts").misprinted_as(secret());
     let refusal = engine.run(misprinted, &call(60.0)).await.unwrap_err();
     assert!(refusal.message.contains("only reads of the approved tables"), "{refusal}");
 }

@@ -36,11 +36,11 @@ pub fn materialize_computed_keys(bound: &mut Bound, grant: &Grant) {
 /// is read afresh.
 pub fn wrap_sought_values(bound: &mut Bound) {
     wrap_sought(ChildMut::Query(&mut bound.query), |sought| matches!(sought, Expr::Call(call) if call.aggregate));
+    let wrap_keys = |expr: &mut Expr| wrap_sought(ChildMut::Expr(expr), |sought| matches!(sought, Expr::Column(_)));
     bound.query.each_select_mut(&mut |select| {
         if select.with_rollup {
-            for expr in select.items.iter_mut().map(|item| &mut item.expr).chain(&mut select.having) {
-                wrap_sought(ChildMut::Expr(expr), |sought| matches!(sought, Expr::Column(_)));
-            }
+            select.items.iter_mut().map(|item| &mut item.expr).chain(&mut select.having).for_each(wrap_keys);
+            select.windows.iter_mut().for_each(|(_, window)| window.exprs_mut(&mut |expr| wrap_keys(expr)));
         }
     });
 }

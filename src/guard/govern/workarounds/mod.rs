@@ -60,5 +60,9 @@ fn after_grouping<'a>(select: &'a Select, query: &'a Query) -> impl Iterator<Ite
     // The ORDER BY of a set operation sees no arm's tables.
     let order_by = if query.as_select().is_some() { query.order_by.as_slice() } else { &[] };
     let items = select.items.iter().map(|item| &item.expr);
-    items.chain(&select.having).chain(order_by.iter().map(|term| &term.expr))
+    let windows = select
+        .windows
+        .iter()
+        .flat_map(|(_, window)| window.partition_by.iter().chain(window.order_by.iter().map(|term| &term.expr)));
+    items.chain(&select.having).chain(windows).chain(order_by.iter().map(|term| &term.expr))
 }
