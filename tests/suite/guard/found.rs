@@ -91,6 +91,18 @@ const ON_MYSQL: &[(u64, &str)] = &[
            (SELECT (people.id) % 3 AS v3_0 FROM people) p CROSS JOIN LATERAL (SELECT count(*) AS v3_0, (SELECT v3_0
            AS v5_0 ORDER BY 1 LIMIT 1) AS v3_1 FROM people JOIN visits USING (id)) r",
     ),
+    // ANY over one row was a syntax error.
+    (
+        148,
+        "SELECT * FROM (SELECT score, id FROM people UNION ALL SELECT person, person FROM (SELECT DISTINCT person
+           FROM visits) v) u WHERE id = 5 AND score <= ANY (SELECT 1)",
+    ),
+    // A difference in HAVING did not know the group's key.
+    (
+        256,
+        "SELECT 5 FROM (SELECT born AS day FROM visits WHERE note < (SELECT min(name) FROM tags)) v GROUP BY day
+           HAVING day > ALL (SELECT day FROM sales EXCEPT SELECT DATE '1990-05-17')",
+    ),
     // HAVING did not know a computed key.
     (
         219,
@@ -123,6 +135,12 @@ const ON_MARIADB: &[(u64, &str)] = &[
            JOIN tags ON p.amount = tags.name WHERE person < 3 GROUP BY p.name HAVING min(DATE '2025-01-01') <> DATE
            '1990-05-17' UNION ALL SELECT DISTINCT CAST(min(tenant) OVER (ORDER BY NULL) AS signed) AS name FROM tags
            ORDER BY 1 LIMIT 4 OFFSET 1)",
+    ),
+    // NOT IN looked for a stale value in place of a subquery's.
+    (
+        82,
+        "SELECT * FROM sales p WHERE (SELECT id FROM sales WHERE id = 0 AND person = 3 ORDER BY 1 LIMIT 1) NOT IN
+           (SELECT p.id FROM sales)",
     ),
     // A subquery read a stale row through a CTE.
     (

@@ -99,6 +99,17 @@ fn selects_outer_column(select: &Select) -> bool {
     select.items.iter().any(|item| item.expr.any(&mut is_outer))
 }
 
+/// Whether it reads a column of a query around it.
+pub fn is_correlated(query: &Query) -> bool {
+    let (mut own, mut read) = (HashSet::default(), Vec::new());
+    Child::Query(query).walk(&mut |node| match node {
+        Child::Query(inner) => own.extend(inner.selects().flat_map(own_sources)),
+        Child::Expr(Expr::Column(column)) => read.push(column.source),
+        Child::Expr(_) => {}
+    });
+    read.iter().any(|source| !own.contains(source))
+}
+
 /// Those of its own that a subquery reads after grouping.
 fn correlated_sources(select: &Select, query: &Query) -> Vec<SourceId> {
     let (own, mut correlated) = (own_sources(select), Vec::new());

@@ -1,11 +1,11 @@
-//! Faults in HAVING.
+//! A fault in HAVING.
 
 use foldhash::HashSet;
 
 use super::merging::keep_from_merging;
 use crate::grant::Grant;
 use crate::guard::govern::safe::Judge;
-use crate::guard::tree::{Bound, Call, ChildMut, ColumnRef, Definitions, Expr, Stored, SubqueryKind};
+use crate::guard::tree::{Bound, ColumnRef, Definitions, Expr, Stored};
 
 /// Works around a false error in MySQL (seen in 9.6). In `GROUP BY t.x HAVING t.x > 1`, the column is unknown if `t` is
 /// a merged derived table that computes it, as a shelter does a masked one.
@@ -29,35 +29,4 @@ pub fn materialize_computed_keys(bound: &mut Bound, grant: &Grant) {
         }
     });
     keep_from_merging(bound, &computing);
-}
-
-/// Works around a wrong result in MariaDB (seen in 10.11). In `count(*) IN (SELECT …)` it looks for a stale value, if it
-/// groups in a temporary table and materializes the subquery. So it does with a key under ROLLUP. Inside a call either
-/// is read afresh.
-pub fn wrap_sought_values(bound: &mut Bound) {
-    wrap_sought(ChildMut::Query(&mut bound.query), |sought| matches!(sought, Expr::Call(call) if call.aggregate));
-    let wrap_keys = |expr: &mut Expr| wrap_sought(ChildMut::Expr(expr), |sought| matches!(sought, Expr::Column(_)));
-    bound.query.each_select_mut(&mut |select| {
-        if select.with_rollup {
-            select.items.iter_mut().map(|item| &mut item.expr).chain(&mut select.having).for_each(wrap_keys);
-            select.windows.iter_mut().for_each(|(_, window)| window.exprs_mut(&mut |expr| wrap_keys(expr)));
-        }
-    });
-}
-
-fn wrap_sought(within: ChildMut, may_be_stale: fn(&Expr) -> bool) {
-    within.walk(&mut |node| {
-        let sought = match node {
-            ChildMut::Expr(Expr::InQuery { operand, .. }) => operand,
-            ChildMut::Expr(Expr::Binary(left, _, right))
-                if matches!(**right, Expr::Subquery(SubqueryKind::Any | SubqueryKind::All, _)) =>
-            {
-                left
-            }
-            _ => return,
-        };
-        if may_be_stale(sought.bare()) {
-            **sought = Expr::Call(Box::new(Call::builtin("coalesce", [sought.take()])));
-        }
-    });
 }

@@ -7,6 +7,7 @@ mod having;
 mod merging;
 mod null_safe;
 mod semijoins;
+mod sought;
 mod variables;
 mod windows;
 
@@ -25,6 +26,7 @@ pub fn apply(bound: &mut Bound, grant: &Grant) {
             correlation::fence_outer_laterals(bound);
             having::materialize_computed_keys(bound, grant);
             semijoins::avoid_under_outer_joins(bound);
+            sought::compare_with_sole_rows(bound);
             windows::wrap_under_in(bound);
             variables::wrap_compared_differences(bound);
             null_safe::keep_out_of_keys(bound);
@@ -32,7 +34,7 @@ pub fn apply(bound: &mut Bound, grant: &Grant) {
         Dialect::MariaDb => {
             correlation::materialize_correlated_groups(bound);
             correlation::keep_tableless_subqueries(bound);
-            having::wrap_sought_values(bound);
+            sought::wrap_values(bound);
             windows::fence_all(bound);
             variables::hoist_out_of_subqueries(bound);
         }

@@ -1,6 +1,7 @@
 //! The `hash` mask reads its key from variables, so MySQL and MariaDB take each subquery around it for one whose value
 //! may change. They run it again for each row, by roads that have faults.
 
+use super::correlation::is_correlated;
 use super::wrap_subqueries;
 use crate::guard::tree::{
     Body, Bound, Child, Comparison, Expr, Relation, SourceId, SourceInfo, Stored, SubqueryKind, With,
@@ -43,7 +44,7 @@ fn sources_under_expressions(node: Child, is_under: bool, found: &mut Vec<Source
 }
 
 /// In `x > ALL (… EXCEPT …)`, MySQL (seen in 9.6) then compares `x` with each arm's rows, those that are left out
-/// included. A derived table holds only the result.
+/// included. A derived table holds only the result. One that reads an outer row takes that road with no mask too.
 pub fn wrap_compared_differences(bound: &mut Bound) {
     if bound.sources.iter().any(is_hashed) {
         wrap_subqueries(bound, |expr| {
@@ -51,7 +52,7 @@ pub fn wrap_compared_differences(bound: &mut Bound) {
             let Expr::Subquery(SubqueryKind::Any | SubqueryKind::All, query) = &mut **right else { return None };
             let drops_rows =
                 matches!(&query.body, Body::Set(_, rest) if rest.iter().any(|(set, _)| set.word != "UNION"));
-            (drops_rows && operator.comparison() == Some(Comparison::Range)).then_some(query)
+            (drops_rows && operator.comparison() == Some(Comparison::Range) && !is_correlated(query)).then_some(query)
         });
     }
 }
