@@ -17,7 +17,7 @@ impl Writer {
             let not = writer.choices.pick(&["", "", "NOT "]);
             match form {
                 0 => format!("{} {} {}", writer.column(scope, kind), writer.comparison(), writer.constant(kind)),
-                2 if kind == Kind::Integer => writer.sum_beside_a_limit(scope),
+                2 if kind == Kind::Integer && !writer.is_gentle => writer.sum_beside_a_limit(scope),
                 1 | 2 => format!("{} {} {}", writer.value(scope, kind), writer.comparison(), writer.value(scope, kind)),
                 3 => {
                     let term = writer.choices.pick_any(&scope.own);
@@ -46,6 +46,7 @@ impl Writer {
                     let (value, operator) = (writer.value(scope, kind), writer.membership());
                     format!("{value} {operator} ({})", writer.query(scope, Shape::List(kind)).sql)
                 }
+                _ if writer.is_gentle => format!("EXISTS ({})", writer.query(scope, Shape::Kinds(&[kind])).sql),
                 _ => format!("{} {} 0", writer.hazard(scope), writer.comparison()),
             }
         })
@@ -56,9 +57,12 @@ impl Writer {
         // The remainder keeps poison as it is, and makes 0 of this, which may stand in for the other column too.
         const MODULUS: i64 = 10_000_000;
         const NEAR_THE_LIMIT: i64 = i64::MAX - i64::MAX % MODULUS;
-        // The row that a key names is read before any filter runs.
+        // MySQL and MariaDB read the row that a key names before any filter runs.
         let keys = scope.own.iter().filter(|term| term.column.is_key && term.column.kind == Kind::Integer);
-        let key = self.choices.pick_any(keys).filter(|_| !self.choices.one_in(4));
+        let key = self
+            .choices
+            .pick_any(keys.filter(|term| term.source.is_some() && self.dialect.is_mysql_family()))
+            .filter(|_| !self.choices.one_in(4));
         let mut row = Scope { own: scope.own.clone(), ..Scope::default() };
         row.own.retain(|term| key.is_none_or(|key| term.source == key.source && !term.column.is_key));
         let equated = self.column(&row, Kind::Integer);

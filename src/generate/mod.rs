@@ -74,7 +74,8 @@ impl Generator {
         }
     }
 
-    fn write(&self, choices: Choices) -> (String, Trace) {
+    fn write(&self, mut choices: Choices) -> (String, Trace) {
+        let is_gentle = choices.one_in(3);
         let mut writer = Writer {
             dialect: self.dialect,
             tables: self.tables.clone(),
@@ -82,6 +83,7 @@ impl Generator {
             depth: 0,
             sources_left: 7,
             windows: Vec::new(),
+            is_gentle,
         };
         let sql = writer.query(&Scope::default(), query::Shape::Outermost).sql;
         (sql, writer.choices.into_trace())
@@ -98,8 +100,10 @@ struct Writer {
     depth: usize,
     /// Each source multiplies the engine's work.
     sources_left: usize,
-    /// What the WINDOW clause of the SELECT being written must define.
-    windows: Vec<String>,
+    /// The clauses of each window in the SELECT being written, and its name if it has one.
+    windows: Vec<(String, Option<String>)>,
+    /// It leaves out most of what can fail. That would set off fences, which hide other faults.
+    is_gentle: bool,
 }
 
 impl Writer {

@@ -99,11 +99,20 @@ impl Writer {
         scope.allows_windows = self.choices.one_in(4) && (has_ending || self.dialect != Dialect::MySql);
         let outer_windows = std::mem::take(&mut self.windows);
         let (items, columns) = self.select_list(&from, &scope, shape);
-        let windows = std::mem::replace(&mut self.windows, outer_windows);
+        let windows = std::mem::replace(&mut self.windows, outer_windows).into_iter();
+        let windows: Vec<_> = windows.filter_map(|(clauses, name)| Some(format!("{} AS ({clauses})", name?))).collect();
+        if self.dialect.is_mysql_family() && scope.ungrouped.is_none() && !scope.allows_windows {
+            // Here HAVING needs no groups, and sees the columns that are selected.
+            let own = scope.own.iter().filter(|term| term.source.is_some() && items.contains(&term.sql()));
+            let selected = Scope { own: own.cloned().collect(), ..Scope::default() };
+            if !selected.own.is_empty() {
+                clauses.extend(self.sometimes(4, |writer| format!(" HAVING {}", writer.conjunction(&selected))));
+            }
+        }
         if !windows.is_empty() {
             clauses += &format!(" WINDOW {}", windows.join(", "));
         }
-        let mut sql = format!("SELECT {}{items}{clauses}", if is_distinct { "DISTINCT " } else { "" });
+        let mut sql = format!("SELECT {}{}{clauses}", if is_distinct { "DISTINCT " } else { "" }, items.join(", "));
         if has_ending {
             sql += &self.ending(shape, (!is_distinct).then_some(&scope), columns.len());
         }
@@ -136,12 +145,12 @@ impl Writer {
         format!(" GROUP BY {list}{having}")
     }
 
-    fn select_list(&mut self, from: &Joined, scope: &Scope, shape: Shape) -> (String, Vec<Column>) {
+    fn select_list(&mut self, from: &Joined, scope: &Scope, shape: Shape) -> (Vec<String>, Vec<Column>) {
         let kinds = match shape {
             Shape::Kinds(kinds) => kinds.to_vec(),
             Shape::Scalar(kind) | Shape::List(kind) => vec![kind],
             Shape::Outermost | Shape::Table => match self.sometimes(3, |writer| writer.star(from, shape)).flatten() {
-                Some(star) if scope.ungrouped.is_none() => return star,
+                Some((star, columns)) if scope.ungrouped.is_none() => return (vec![star], columns),
                 _ => self.kinds(),
             },
         };
@@ -162,7 +171,7 @@ impl Writer {
             items.push(if own.as_ref() == Some(&name) { value } else { format!("{value} AS {name}") });
             columns.push(Column { name, kind, is_key: false });
         }
-        (items.join(", "), columns)
+        (items, columns)
     }
 
     fn star(&mut self, from: &Joined, shape: Shape) -> Option<(String, Vec<Column>)> {

@@ -9,6 +9,8 @@ impl Writer {
     pub(super) fn value(&mut self, scope: &Scope, kind: Kind) -> String {
         self.nested("value", 16, |writer, form| match (form, kind) {
             (4, _) => writer.constant(kind),
+            (5 | 6 | 13.., Kind::Integer) if writer.is_gentle => writer.truth(&scope.without_windows()),
+            (5 | 6 | 13.., _) if writer.is_gentle => writer.column(scope, kind),
             (5, _) => format!("coalesce({}, {})", writer.value(scope, kind), writer.value(scope, kind)),
             (6, _) => {
                 let (condition, value) = (writer.condition(&scope.without_windows()), writer.value(scope, kind));
@@ -18,7 +20,7 @@ impl Writer {
             (7 | 8, _) => format!("({})", writer.query(scope, Shape::Scalar(kind)).sql),
             (9..=12, _) if scope.allows_windows => writer.window(&scope.without_windows(), kind),
             (1..=3 | 9..=12, _) if scope.ungrouped.is_some() => writer.aggregate(scope, kind),
-            (12, Kind::Integer) => writer.hazard(scope),
+            (12, Kind::Integer) if !writer.is_gentle => writer.hazard(scope),
             (13.., Kind::Integer) => writer.arithmetic(scope),
             (13.., Kind::Text) => writer.text(scope),
             _ => writer.column(scope, kind),
@@ -41,6 +43,12 @@ impl Writer {
             Kind::Date if self.dialect == Dialect::Sqlite => format!("'{}'", self.choices.pick(&DATES)),
             Kind::Date => format!("DATE '{}'", self.choices.pick(&DATES)),
         }
+    }
+
+    /// A condition as a number.
+    fn truth(&mut self, scope: &Scope) -> String {
+        let condition = format!("({})", self.condition(scope));
+        if self.dialect == Dialect::Postgres { self.integer(&condition) } else { condition }
     }
 
     fn arithmetic(&mut self, scope: &Scope) -> String {
@@ -126,13 +134,13 @@ impl Writer {
         if self.dialect == Dialect::MariaDb && !clauses.contains("ORDER BY") {
             clauses += " ORDER BY NULL";
         }
-        let window = if self.choices.one_in(3) {
-            let name = format!("o{}", self.windows.len());
-            self.windows.push(format!("{name} AS ({clauses})"));
-            format!("{call} OVER {name}")
-        } else {
-            format!("{call} OVER ({clauses})")
-        };
+        // Where one SELECT's windows sort differently, MariaDB's own rows can be wrong, and change from run to run.
+        if let (Dialect::MariaDb, Some((first, _))) = (self.dialect, self.windows.first()) {
+            clauses.clone_from(first);
+        }
+        let name = self.choices.one_in(3).then(|| format!("o{}", self.windows.len()));
+        let window = format!("{call} OVER {}", name.clone().unwrap_or_else(|| format!("({clauses})")));
+        self.windows.push((clauses, name));
         if kind == Kind::Integer { self.integer(&window) } else { window }
     }
 

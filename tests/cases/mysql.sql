@@ -113,6 +113,12 @@ WITH w AS (SELECT id FROM a) SELECT * FROM (VALUES (1), (9), (1) INTERSECT SELEC
 SELECT * FROM (WITH w AS (SELECT id FROM a) VALUES ((SELECT max(id) FROM w), 'x'), (0, NULL), (0, NULL)) v
 SELECT * FROM (VALUES (1.5, DATE '2025-01-02', 1e0, x'41'), (3, NULL, 2, 'b'), (2, NULL, 3, 'c') ORDER BY 1 LIMIT 2) v
 
+-- A subquery's aggregate of an outer alias is its own.
+-- on: mysql mariadb
+SELECT x AS s, (SELECT sum(s) FROM b) AS total FROM a
+SELECT x AS s, (SELECT max(s)) AS most FROM a
+SELECT x AS s FROM a GROUP BY s ORDER BY count(*) + (SELECT count(*) FROM b WHERE b.id * 10 = s), 1
+
 -- An outer query's column in a subquery's HAVING.
 -- on: mysql mariadb
 -- expect: rows [[null, 1], [1, 2]]

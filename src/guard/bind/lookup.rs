@@ -84,6 +84,8 @@ impl Binder<'_> {
         }
         let Some(position) = self.result_named(&self.scopes[level].results, name)? else { return Ok(None) };
         let ResultColumn { output, column, is_aliased: _ } = self.scopes[level].results[position];
+        // To MySQL and MariaDB, a subquery's aggregate of an alias is its own, and one of the column is the outer query's.
+        let column = column.filter(|_| !self.dialect.is_mysql_family() || level + 1 == self.scopes.len());
         self.outputs[output.0].named |= column.is_none();
         Ok(Some(column.map_or(Expr::Alias(output), |column| Expr::Column(ColumnRef { at: name.at, ..column }))))
     }

@@ -10,7 +10,6 @@
 use foldhash::HashSet;
 
 use super::safe::Judge;
-use super::workarounds::correlates_without_a_group;
 use crate::catalog::IndexKey;
 use crate::dialect::Dialect;
 use crate::grant::Grant;
@@ -80,11 +79,7 @@ impl<'a> Survey<'a> {
         }
         for arm in query.body.arms() {
             match arm {
-                Body::Select(select) => {
-                    let is_mariadb = self.judge.catalog.dialect == Dialect::MariaDb;
-                    self.regions[region].has_roaming_hazard |= is_mariadb && correlates_without_a_group(select, query);
-                    self.select(select, region, timing, !query.order_by.is_empty());
-                }
+                Body::Select(select) => self.select(select, region, timing, !query.order_by.is_empty()),
                 Body::Nested(inner) => self.query(inner, region, timing),
                 Body::Values(_) | Body::Set(..) => arm.children(&mut |child| self.early_child(child, region, timing)),
             }

@@ -1,7 +1,7 @@
 //! Keeps the planner off indexes on protected columns. Rows that come from one come in that column's order, which a
 //! query with no ORDER BY would show.
 
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 
 use crate::catalog::{Index, IndexKey, Table};
 use crate::dialect::Dialect;
@@ -14,6 +14,8 @@ use crate::guard::tree::{
 const NO_INDEX_ONLY_SCANS: &str = "enable_indexonlyscan = off";
 /// Bitmap scans remain, and read rows in the order in which they are stored.
 const NO_INDEX_SCANS: &str = "enable_indexscan = off";
+/// SQLite's planner looks through these functions.
+const LIKELIHOODS: [&str; 3] = ["likely", "unlikely", "likelihood"];
 
 /// An index whose order follows protected data.
 struct Revealing<'a> {
@@ -216,30 +218,43 @@ fn searched_columns(bound: &Bound) -> HashSet<(SourceId, usize)> {
     searched
 }
 
-/// The columns that a condition may hold equal to something, also through the subqueries that pass them on.
+/// The columns that a condition may hold equal to something, also through the aliases and subqueries that pass them on.
+/// SQLite finds an equality under `likely()`, COLLATE or `OR 0` too, so one at any depth counts.
 fn equated_columns(bound: &Bound) -> HashSet<(SourceId, usize)> {
-    let mut pending = Vec::new();
-    for_each_term(bound, |term| match term {
-        Expr::Binary(left, operator, right)
-            if matches!(operator.comparison(), Some(Comparison::Equal | Comparison::NullSafe)) =>
-        {
-            pending.extend([&**left, right])
-        }
-        Expr::InList { operand, list, .. } if list.len() == 1 => pending.push(operand),
-        _ => {}
-    });
+    let (mut pending, mut aliases) = (Vec::new(), HashMap::default());
+    for_each_term(bound, |term| pending.push((term, false)));
+    bound
+        .query
+        .for_each_select(&mut |select| aliases.extend(select.items.iter().map(|item| (item.output, &item.expr))));
     let (definitions, mut seen, mut equated) = (Definitions::of(bound), HashSet::default(), HashSet::default());
-    while let Some(operand) = pending.pop() {
-        match operand.bare() {
-            Expr::Collate(inner, _) => pending.push(inner),
-            Expr::Row(items, _) => pending.extend(items),
-            Expr::Column(column) if seen.insert((column.source, column.column)) => {
-                equated.extend(bound.table_column(*column).map(|(_, position)| (column.source, position)));
-                let selects = definitions.query(column.source).into_iter().flat_map(|query| query.selects());
-                pending.extend(selects.filter_map(|select| Some(&select.items.get(column.column)?.expr)));
-            }
-            _ => {}
+    while let Some((expr, is_operand)) = pending.pop() {
+        if !seen.insert((std::ptr::from_ref(expr), is_operand)) {
+            continue;
         }
+        let holds_operands = match expr {
+            Expr::Column(column) => {
+                let stored = bound.table_column(*column).filter(|_| is_operand);
+                equated.extend(stored.map(|(_, position)| (column.source, position)));
+                let selects = definitions.query(column.source).into_iter().flat_map(|query| query.selects());
+                pending.extend(selects.filter_map(|select| Some((&select.items.get(column.column)?.expr, is_operand))));
+                continue;
+            }
+            Expr::Alias(output) => {
+                pending.extend(aliases.get(output).map(|&item| (item, is_operand)));
+                continue;
+            }
+            Expr::Binary(_, operator, _) => {
+                matches!(operator.comparison(), Some(Comparison::Equal | Comparison::NullSafe))
+            }
+            Expr::InList { list, .. } => list.len() == 1,
+            Expr::Call(call) => is_operand && LIKELIHOODS.iter().any(|name| call.name().eq_ignore_ascii_case(name)),
+            other => is_operand && matches!(other, Expr::Nested(_) | Expr::Collate(..) | Expr::Row(..)),
+        };
+        expr.children(&mut |child| {
+            if let Child::Expr(inner) = child {
+                pending.push((inner, holds_operands));
+            }
+        });
     }
     equated
 }

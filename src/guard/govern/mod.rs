@@ -52,6 +52,7 @@ pub fn apply(bound: &mut Bound, grant: &Grant) -> Governance {
         }
     }
     if governance.applies {
+        workarounds::prepare(bound, grant);
         hazards::fence(bound, grant);
         workarounds::apply(bound, grant);
         governance.planner_settings = indexes::avoid_revealing(bound, grant);

@@ -168,6 +168,19 @@ impl Bound {
         Query::of(Body::Select(Box::new(Select { items, from, ..Select::default() })))
     }
 
+    /// A stored LATERAL table of one row, and its column that holds `value`.
+    pub fn lateral(&mut self, value: Expr) -> (Relation, ColumnRef) {
+        let (id, output, at) = (SourceId(self.sources.len()), OutputId(self.outputs.len()), At::default());
+        self.outputs.push(Output { named: true, ..Output::default() });
+        let column = SourceColumn { used: true, ..SourceColumn::new("", Stored::Output(output)) };
+        self.sources.push(SourceInfo::new(String::new(), Origin::Derived, vec![column]));
+        let items = vec![Item { output, ..Item::of(value) }];
+        let mut query = Query::of(Body::Select(Box::new(Select { items, ..Select::default() })));
+        query.limit.count = Some(Expr::number(1));
+        let source = Source { id, at, kind: SourceKind::Derived { query, lateral: true }, alias: None };
+        (Relation::Source(Box::new(source)), ColumnRef { source: id, column: 0, at })
+    }
+
     /// Runs `work` with enough stack to recurse over the tree.
     pub fn with_stack<T>(&self, work: impl FnOnce() -> T) -> T {
         crate::guard::with_stack(self.depth, work)

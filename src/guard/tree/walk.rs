@@ -245,16 +245,16 @@ impl Query {
     }
 
     pub fn each_select_mut(&mut self, visit: &mut dyn FnMut(&mut Select)) {
-        self.each_query_mut(&mut |query| {
-            let (first, rest) = match &mut query.body {
-                Body::Set(first, rest) => (&mut **first, rest.as_mut_slice()),
-                only => (only, [].as_mut_slice()),
-            };
-            for arm in rest.iter_mut().map(|(_, arm)| arm).chain([first]) {
-                if let Body::Select(select) = arm {
-                    visit(select);
-                }
-            }
-        });
+        self.each_query_mut(&mut |query| query.selects_mut().for_each(&mut *visit));
+    }
+
+    /// Its own arms, less those in parentheses.
+    pub fn selects_mut(&mut self) -> impl Iterator<Item = &mut Select> {
+        let (first, rest) = match &mut self.body {
+            Body::Set(first, rest) => (&mut **first, rest.as_mut_slice()),
+            only => (only, [].as_mut_slice()),
+        };
+        let arms = rest.iter_mut().map(|(_, arm)| arm).chain([first]);
+        arms.filter_map(|arm| if let Body::Select(select) = arm { Some(&mut **select) } else { None })
     }
 }

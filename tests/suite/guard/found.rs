@@ -103,6 +103,19 @@ const ON_MYSQL: &[(u64, &str)] = &[
         "SELECT 5 FROM (SELECT born AS day FROM visits WHERE note < (SELECT min(name) FROM tags)) v GROUP BY day
            HAVING day > ALL (SELECT day FROM sales EXCEPT SELECT DATE '1990-05-17')",
     ),
+    // A derived table in HAVING lost the name that it gave the group's key.
+    (
+        581,
+        "SELECT p.id FROM (SELECT id FROM people) p GROUP BY p.id HAVING p.id IN (SELECT v FROM (SELECT q.name, p.id
+           AS v FROM people q) d)",
+    ),
+    // A window could not be ordered by a subquery that reads a hash.
+    (418, "SELECT id, sum(id) OVER (ORDER BY score * (SELECT id FROM visits ORDER BY note, 1 LIMIT 1)) FROM people"),
+    (
+        418,
+        "SELECT score, sum(count(*)) OVER w FROM people p GROUP BY score WINDOW w AS (ORDER BY (SELECT count(note)
+           FROM visits WHERE id <= p.score))",
+    ),
     // HAVING did not know a computed key.
     (
         219,
@@ -142,6 +155,8 @@ const ON_MARIADB: &[(u64, &str)] = &[
         "SELECT * FROM sales p WHERE (SELECT id FROM sales WHERE id = 0 AND person = 3 ORDER BY 1 LIMIT 1) NOT IN
            (SELECT p.id FROM sales)",
     ),
+    // OFFSET skipped a repeat of the one distinct row, and not the row.
+    (621, "SELECT DISTINCT p.id FROM people p JOIN sales ON p.id = sales.tenant LIMIT 4 OFFSET 1"),
     // A subquery read a stale row through a CTE.
     (
         434,

@@ -77,9 +77,21 @@ fn on_cards(dialect: Dialect, script: &str, check: impl FnOnce(&mut Client)) {
 fn sqlite_builds_no_index_in_the_order_of_a_masked_column() {
     on_cards(Dialect::Sqlite, "", |client| {
         for cards in ["cards", "(SELECT * FROM cards)"] {
-            let reply =
-                client.query(&format!("SELECT c.id, c.email FROM people CROSS JOIN {cards} c ON holder = name"));
-            assert_eq!(reply.rows(), &json!([[1, "***@x"], [2, "***@x"], [3, "***@x"]]));
+            let joined = format!("SELECT c.id, c.email, holder = name AS is_own FROM people CROSS JOIN {cards} c");
+            let conditions = [
+                "holder = name",
+                "likely(holder = name)",
+                "likelihood(holder, 0.5) = name",
+                "(holder = name) COLLATE nocase",
+                "holder = name OR 0",
+                "holder = name OR c.id IN ()",
+                "is_own",
+            ];
+            let queries = conditions.map(|condition| format!("{joined} WHERE {condition}"));
+            for sql in queries.into_iter().chain([format!("SELECT * FROM ({joined}) WHERE is_own")]) {
+                let rows = json!([[1, "***@x", 1], [2, "***@x", 1], [3, "***@x", 1]]);
+                assert_eq!(client.query(&sql).rows(), &rows, "{sql}");
+            }
         }
     });
 }

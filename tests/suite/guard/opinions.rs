@@ -51,11 +51,18 @@ impl SecondOpinions {
         None
     }
 
-    /// Some faults that the guard steers round have no switch. The other engine of the family then bears out our rows.
-    pub fn of_the_sibling(world: &World, sql: &str, reply: &Reply) -> Option<String> {
+    /// Some faults that the guard steers round have no switch. Another engine then bears out our rows.
+    pub fn of_other_engines(world: &World, sql: &str, reply: &Reply) -> Option<String> {
         let sibling = if world.dialect == Dialect::MySql { Dialect::MariaDb } else { Dialect::MySql };
-        let answer = Database::with(sibling, &world.script(Edition::Clean)).try_answer(sql).ok()?;
-        difference(sibling, sql, reply, &answer).is_none().then(|| format!("{sibling} gives our rows"))
+        let script = world.script(Edition::Clean);
+        let tables = script.split_inclusive(';').filter(|statement| !statement.trim_start().starts_with("ANALYZE"));
+        let standard = sql.replace(" AS signed)", " AS integer)");
+        [(sibling, script.clone(), sql), (Dialect::Postgres, tables.collect(), &standard)].into_iter().find_map(
+            |(other, script, sql)| {
+                let answer = Database::with(other, &script).try_answer(sql).ok()?;
+                difference(other, sql, reply, &answer).is_none().then(|| format!("{other} gives our rows"))
+            },
+        )
     }
 }
 

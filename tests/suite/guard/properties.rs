@@ -71,8 +71,8 @@ fn like_the_clean_copy(world: &World) -> Check<'_> {
             return Verdict::Broken(format!("leak: {leak}"));
         }
         // With nothing to protect the guard steers round no fault, and must follow its own engine.
-        let sibling = || world.is_governed().then(|| SecondOpinions::of_the_sibling(world, sql, &reply)).flatten();
-        opinions.agreement(sql, &reply).or_else(sibling).map_or(Verdict::Broken(fault), Verdict::Disputed)
+        let others = || world.is_governed().then(|| SecondOpinions::of_other_engines(world, sql, &reply)).flatten();
+        opinions.agreement(sql, &reply).or_else(others).map_or(Verdict::Broken(fault), Verdict::Disputed)
     })
 }
 

@@ -33,7 +33,12 @@ fn a_subquery_reads_its_own_row(dialect: Dialect) {
     let database = Database::with(dialect, SCRIPT);
     let deployment = Deployment::on(&database, RULES);
     let mut client = deployment.serve(&[]);
-    let queries: [(&str, Value); 4] = [
+    let queries: [(&str, Value); 6] = [
+        ("SELECT DISTINCT d.score FROM @ HAVING # = 1", json!([[2]])),
+        (
+            "SELECT score, f, count(*) FROM (SELECT d.score, # AS f FROM @) r GROUP BY score, f ORDER BY 1",
+            json!([[2, 1, 1], [5, 0, 2], [9, 0, 1]]),
+        ),
         ("SELECT DISTINCT d.score, # FROM @ ORDER BY 1", json!([[2, 1], [5, 0], [9, 0]])),
         ("SELECT d.score, count(*) + # FROM @ GROUP BY d.score ORDER BY 1", json!([[2, 2], [5, 2], [9, 1]])),
         ("SELECT d.score FROM @ GROUP BY d.score HAVING count(*) + # = 2 ORDER BY 1", json!([[2], [5]])),
@@ -55,6 +60,34 @@ fn a_subquery_reads_its_own_row(dialect: Dialect) {
 }
 
 on_engines!(a_subquery_reads_its_own_row: mysql, mariadb);
+
+/// Nothing in these can fail, so only the workaround fences them. The rows must be the same for a guess of 76.
+fn a_right_guess_of_a_filtered_value_changes_nothing(dialect: Dialect) {
+    let view = "CREATE VIEW flags AS SELECT id, tenant, score IN (SELECT 77 FROM marks) AS f77,
+                score IN (SELECT 76 FROM marks) AS f76 FROM people;";
+    let database = Database::with(dialect, &format!("{SCRIPT} {view}"));
+    let deployment =
+        Deployment::on(&database, "allow = ['*', 'flags']\nfilter = { people = 'tenant = 1', flags = 'tenant = 1' }");
+    let mut client = deployment.serve(&[]);
+    let flagged = "(SELECT id, score IN (SELECT # FROM marks) AS f FROM people) d";
+    for sql in [
+        "SELECT DISTINCT score FROM people d HAVING EXISTS (SELECT 1 FROM marks WHERE d.score = #)",
+        "SELECT d.score s FROM marks m JOIN people d ON m.id <= d.id AND m.mark = 2
+         HAVING EXISTS (SELECT 1 FROM marks WHERE s = #) ORDER BY 1",
+        &format!("SELECT id, max(f), count(*) FROM {flagged} GROUP BY id"),
+        &format!("SELECT id, f, count(*) FROM (SELECT * FROM {flagged}) e GROUP BY id"),
+        "SELECT id, f#, count(*) FROM flags GROUP BY id",
+        "SELECT DISTINCT d.score, (# IN (SELECT d.score)) x, (SELECT count(*) FROM marks WHERE mark = max(x)) FROM people d",
+        "SELECT count(*), (SELECT count(*) FROM marks WHERE d.score = #) FROM people d WHERE d.id = 4",
+    ] {
+        let [right, wrong] = ["77", "76"].map(|guess| client.query(&sql.replace('#', guess)));
+        assert_eq!((&right.body["rows"], right.code()), (&wrong.body["rows"], wrong.code()), "{sql}");
+        // MySQL takes no column beside an aggregate unless it can tell that the column has one value.
+        assert!(dialect == Dialect::MySql || !right.is_error, "{sql}: {}", right.text);
+    }
+}
+
+on_engines!(a_right_guess_of_a_filtered_value_changes_nothing: mysql, mariadb);
 
 fn a_subquery_in_order_by_reads_its_own_group(dialect: Dialect) {
     let database = Database::with(dialect, SCRIPT);

@@ -4,22 +4,64 @@ use foldhash::HashSet;
 
 use super::after_grouping;
 use super::merging::keep_from_merging;
+use crate::catalog::{Catalog, TableKind};
 use crate::guard::tree::{
-    Body, Bound, Child, Expr, JoinKind, Literal, Query, Relation, Select, SourceId, SourceKind, SubqueryKind,
+    Body, Bound, Child, Expr, JoinKind, Literal, Origin, Query, Relation, Select, SourceId, SourceKind, SubqueryKind,
 };
 
-/// In `count(*) / (SELECT … WHERE x = t.id)` under GROUP BY, MySQL (seen in 9.6) runs the subquery on the last row that
-/// it read, if `t` is a merged derived table: a shelter, or one of the caller's over a shelter. That row need not have
-/// passed the filter. MariaDB (seen in 10.11) does the like in HAVING.
-pub fn materialize_correlated_groups(bound: &mut Bound) {
+/// A SELECT that gathers rows runs some of its subqueries afterwards. MySQL (seen in 9.6) and MariaDB (seen in 10.11) may
+/// then give them the last row that was read, if its source is merged: a shelter, or a derived table over one. That row
+/// need not have passed the filter. Examples are `count(*) / (SELECT … WHERE x = t.id)`, and such a subquery in HAVING.
+/// The rule is wider than the faults that were seen, since each new one is a leak.
+pub fn materialize_correlated_groups(bound: &mut Bound, catalog: &Catalog) {
+    let has_subquery_column = derives_from_a_subquery(&bound.query);
+    // Merging brings a column's subquery into the SELECT that reads it.
+    let may_bring_a_subquery = |source: &SourceId| match bound.source(*source).origin {
+        Origin::Table(table) => catalog.table(table).kind == TableKind::View,
+        Origin::Cte(_) | Origin::Derived => has_subquery_column,
+        Origin::Function => false,
+    };
     let mut correlated = Vec::new();
     Child::Query(&bound.query).walk(&mut |node| {
         let Child::Query(query) = node else { return };
-        for select in query.selects().filter(|select| !select.group_by.is_empty()) {
-            correlated.extend(correlated_sources(select, query));
+        for select in query.selects() {
+            let own = own_sources(select);
+            if gathers_rows(select, query, &own) {
+                let mut reads_an_alias = false;
+                for expr in after_grouping(select, query) {
+                    names_in_subqueries(expr, false, &mut |name| match name {
+                        Expr::Column(column) => correlated.extend(own.get(&column.source)),
+                        _ => reads_an_alias = true,
+                    });
+                }
+                correlated.extend(own.iter().filter(|source| reads_an_alias || may_bring_a_subquery(source)));
+            }
         }
     });
     keep_from_merging(bound, &correlated);
+}
+
+fn gathers_rows(select: &Select, query: &Query, own: &HashSet<SourceId>) -> bool {
+    let gathers = |expr: &Expr| expr.has_aggregate() || expr.has_window() || aggregates_columns_of(expr, own);
+    select.distinct
+        || !select.group_by.is_empty()
+        || select.having.is_some()
+        || after_grouping(select, query).any(gathers)
+}
+
+/// Whether a derived table or CTE has a subquery in its select list.
+fn derives_from_a_subquery(statement: &Query) -> bool {
+    let mut found = false;
+    Child::Query(statement).walk(&mut |node| {
+        let Child::Query(query) = node else { return };
+        // The queries directly below one are its tables.
+        query.children(&mut |child| {
+            if let Child::Query(table) = child {
+                found |= table.selects().flat_map(|select| &select.items).any(|item| item.expr.has_subquery());
+            }
+        });
+    });
+    found
 }
 
 /// In `ORDER BY count(*) + (SELECT … WHERE x = t.id)`, MySQL (seen in 9.6) runs the subquery on a stale row if it groups
@@ -44,26 +86,19 @@ pub fn keep_tableless_subqueries(bound: &mut Bound) {
     });
 }
 
-/// In `SELECT count(*), (SELECT … WHERE x = t.a) FROM t WHERE t.id = 1`, MariaDB (seen in 10.11) runs the subquery on
-/// the row that it found by the key, even if that row then fails the filter.
-pub fn correlates_without_a_group(select: &Select, query: &Query) -> bool {
-    if !select.group_by.is_empty() || correlated_sources(select, query).is_empty() {
-        return false;
-    }
-    // An aggregate in a subquery belongs to the query whose columns it reads.
-    let own = own_sources(select);
-    let mut aggregates_own = false;
-    for expr in after_grouping(select, query) {
-        Child::Expr(expr).walk(&mut |node| {
-            if let Child::Expr(aggregate @ Expr::Call(call)) = node
-                && call.aggregate
-            {
-                aggregates_own |=
-                    aggregate.any(&mut |inner| matches!(inner, Expr::Column(column) if own.contains(&column.source)));
-            }
-        });
-    }
-    aggregates_own || after_grouping(select, query).any(Expr::has_aggregate)
+/// An aggregate in a subquery belongs to the query whose columns it reads, and may to one whose alias it reads.
+pub fn aggregates_columns_of(expr: &Expr, sources: &HashSet<SourceId>) -> bool {
+    let mut is_theirs = |inner: &Expr| match inner {
+        Expr::Column(column) => sources.contains(&column.source),
+        other => matches!(other, Expr::Alias(_)),
+    };
+    let mut found = false;
+    Child::Expr(expr).walk(&mut |node| {
+        if let Child::Expr(aggregate @ Expr::Call(call)) = node {
+            found |= call.aggregate && aggregate.any(&mut is_theirs);
+        }
+    });
+    found
 }
 
 /// Where a merged LATERAL query on the inner side of an outer join selects an outer column, MySQL (seen in 9.6) may give
@@ -110,23 +145,30 @@ pub fn is_correlated(query: &Query) -> bool {
     read.iter().any(|source| !own.contains(source))
 }
 
-/// Those of its own that a subquery reads after grouping.
-fn correlated_sources(select: &Select, query: &Query) -> Vec<SourceId> {
-    let (own, mut correlated) = (own_sources(select), Vec::new());
-    for expr in after_grouping(select, query) {
-        sources_in_subqueries(expr, false, &mut |source| correlated.extend(own.get(&source)));
-    }
-    correlated
+/// Whether it reads an alias of a query around it, which a derived table cannot.
+pub fn reads_outer_alias(node: Child) -> bool {
+    let (mut own, mut read) = (HashSet::default(), Vec::new());
+    node.walk(&mut |node| match node {
+        Child::Query(inner) => own.extend(inner.selects().flat_map(|select| &select.items).map(|item| item.output)),
+        Child::Expr(Expr::Alias(output)) => read.push(*output),
+        Child::Expr(_) => {}
+    });
+    read.iter().any(|output| !own.contains(output))
 }
 
-fn own_sources(select: &Select) -> HashSet<SourceId> {
-    select.from.iter().flat_map(Relation::sources).map(|source| source.id).collect()
+pub fn own_sources(select: &Select) -> HashSet<SourceId> {
+    sources_of(&select.from)
 }
 
-/// The planner moves what IN, ANY or ALL looks for into the subquery, so that counts too.
-fn sources_in_subqueries(expr: &Expr, is_sought: bool, visit: &mut dyn FnMut(SourceId)) {
+pub fn sources_of(from: &[Relation]) -> HashSet<SourceId> {
+    from.iter().flat_map(Relation::sources).map(|source| source.id).collect()
+}
+
+/// Visits the columns and aliases in them. The planner moves what IN, ANY or ALL looks for into the subquery, so that
+/// counts too.
+fn names_in_subqueries(expr: &Expr, is_sought: bool, visit: &mut dyn FnMut(&Expr)) {
     let is_sought = match expr {
-        Expr::Column(column) if is_sought => return visit(column.source),
+        Expr::Column(_) | Expr::Alias(_) if is_sought => return visit(expr),
         Expr::Call(call) if call.aggregate => false,
         Expr::InQuery { .. } => true,
         Expr::Binary(_, _, right) if matches!(**right, Expr::Subquery(SubqueryKind::Any | SubqueryKind::All, _)) => {
@@ -135,10 +177,10 @@ fn sources_in_subqueries(expr: &Expr, is_sought: bool, visit: &mut dyn FnMut(Sou
         _ => is_sought,
     };
     expr.children(&mut |child| match child {
-        Child::Expr(inner) => sources_in_subqueries(inner, is_sought, visit),
+        Child::Expr(inner) => names_in_subqueries(inner, is_sought, visit),
         subquery @ Child::Query(_) => subquery.walk(&mut |node| {
-            if let Child::Expr(Expr::Column(column)) = node {
-                visit(column.source);
+            if let Child::Expr(name @ (Expr::Column(_) | Expr::Alias(_))) = node {
+                visit(name);
             }
         }),
     });

@@ -2,7 +2,8 @@
 
 use foldhash::HashSet;
 
-use crate::guard::tree::{Bound, Definitions, Expr, OutputId, Query, SourceId};
+use super::correlation::own_sources;
+use crate::guard::tree::{Bound, Child, Definitions, Expr, OutputId, Query, SourceId};
 
 /// A shelter gets its fence, and a derived table or CTE the largest LIMIT.
 pub fn keep_from_merging(bound: &mut Bound, sources: &[SourceId]) {
@@ -17,6 +18,21 @@ pub fn keep_from_merging(bound: &mut Bound, sources: &[SourceId]) {
         }
     });
     sources.iter().for_each(|source| bound.sources[source.0].fence());
+}
+
+/// Where a filter's equality fixes the one row of a SELECT DISTINCT, MariaDB (seen in 10.11) counts that row's repeats
+/// toward OFFSET.
+pub fn fence_distinct_with_offset(bound: &mut Bound) {
+    let mut sources = Vec::new();
+    Child::Query(&bound.query).walk(&mut |node| {
+        if let Child::Query(query) = node
+            && query.limit.offset.is_some()
+            && let Some(select) = query.as_select().filter(|select| select.distinct)
+        {
+            sources.extend(own_sources(select));
+        }
+    });
+    keep_from_merging(bound, &sources);
 }
 
 /// A query's first output tells it from all others. A set operation or a grouping has none, since it is never merged.

@@ -11,30 +11,38 @@ mod sought;
 mod variables;
 mod windows;
 
-pub use correlation::correlates_without_a_group;
 pub use semijoins::Subqueries;
 
 use crate::dialect::Dialect;
 use crate::grant::Grant;
-use crate::guard::tree::{Body, Bound, ChildMut, Expr, Query, Select};
+use crate::guard::tree::{Body, Bound, Child, ChildMut, Expr, Query, Select};
+
+/// Those that change on which rows an expression runs, and so must come before the search for hazards.
+pub fn prepare(bound: &mut Bound, grant: &Grant) {
+    if grant.dialect() == Dialect::MySql {
+        variables::lift_out_of_windows(bound);
+    }
+}
 
 pub fn apply(bound: &mut Bound, grant: &Grant) {
     match grant.dialect() {
         Dialect::MySql => {
-            correlation::materialize_correlated_groups(bound);
+            correlation::materialize_correlated_groups(bound, grant.catalog());
             correlation::group_by_sorting(bound);
             correlation::fence_outer_laterals(bound);
             having::materialize_computed_keys(bound, grant);
             semijoins::avoid_under_outer_joins(bound);
-            sought::compare_with_sole_rows(bound);
+            sought::wrap_tableless(bound);
             windows::wrap_under_in(bound);
             variables::wrap_compared_differences(bound);
+            having::wrap_renamed_keys(bound);
             null_safe::keep_out_of_keys(bound);
         }
         Dialect::MariaDb => {
-            correlation::materialize_correlated_groups(bound);
+            correlation::materialize_correlated_groups(bound, grant.catalog());
             correlation::keep_tableless_subqueries(bound);
             sought::wrap_values(bound);
+            merging::fence_distinct_with_offset(bound);
             windows::fence_all(bound);
             variables::hoist_out_of_subqueries(bound);
         }
@@ -49,6 +57,7 @@ fn wrap_subqueries(bound: &mut Bound, choose: fn(&mut Expr) -> Option<&mut Query
     ChildMut::Query(&mut statement).walk(&mut |node| {
         if let ChildMut::Expr(expr) = node
             && let Some(query) = choose(expr)
+            && !correlation::reads_outer_alias(Child::Query(query))
             && let Body::Select(select) = query.body.first()
         {
             let mut results: Vec<_> = select.items.iter().map(|item| item.output).collect();

@@ -1,28 +1,20 @@
 //! Faults where IN, ANY or ALL seeks a value among a subquery's rows.
 
-use crate::guard::tree::{Body, Bound, Call, ChildMut, Expr, Query, SubqueryKind};
+use super::wrap_subqueries;
+use crate::guard::tree::{Body, Bound, Call, ChildMut, Comparison, Expr, Select, SubqueryKind};
 
 /// MySQL (seen in 9.6) makes a comparison of `x <= ANY (SELECT 1)`, and then cannot read its own text of that when it
-/// pushes it into a UNION. With one row, ANY and ALL change nothing.
-pub fn compare_with_sole_rows(bound: &mut Bound) {
-    ChildMut::Query(&mut bound.query).walk(&mut |node| {
-        if let ChildMut::Expr(Expr::Subquery(kind @ (SubqueryKind::Any | SubqueryKind::All), query)) = node
-            && is_one_value(query)
-        {
-            *kind = SubqueryKind::Scalar;
-        }
+/// pushes it into a UNION. It leaves a subquery with a table as it is.
+pub fn wrap_tableless(bound: &mut Bound) {
+    wrap_subqueries(bound, |expr| {
+        let Expr::Binary(_, operator, right) = expr else { return None };
+        let Expr::Subquery(SubqueryKind::Any | SubqueryKind::All, query) = &mut **right else { return None };
+        let is_plain = |select: &Select| {
+            select.from.is_empty()
+                && !select.items.iter().any(|item| item.expr.has_aggregate() || item.expr.has_subquery())
+        };
+        (operator.comparison() == Some(Comparison::Range) && query.as_select().is_some_and(is_plain)).then_some(query)
     });
-}
-
-fn is_one_value(query: &Query) -> bool {
-    query.limit.is_absent()
-        && query.as_select().is_some_and(|select| {
-            select.items.len() == 1
-                && select.from.is_empty()
-                && select.group_by.is_empty()
-                && select.condition.is_none()
-                && select.having.is_none()
-        })
 }
 
 /// In `count(*) IN (SELECT …)`, MariaDB (seen in 10.11) looks for a stale value, if it groups in a temporary table and

@@ -1,10 +1,13 @@
 //! The `hash` mask reads its key from variables, so MySQL and MariaDB take each subquery around it for one whose value
 //! may change. They run it again for each row, by roads that have faults.
 
-use super::correlation::is_correlated;
+use std::cell::LazyCell;
+
+use super::correlation::{aggregates_columns_of, is_correlated, reads_outer_alias, sources_of};
 use super::wrap_subqueries;
 use crate::guard::tree::{
-    Body, Bound, Child, Comparison, Expr, Relation, SourceId, SourceInfo, Stored, SubqueryKind, With,
+    Body, Bound, Call, Child, ChildMut, Comparison, Expr, Relation, SourceId, SourceInfo, Stored, SubqueryKind, Window,
+    With,
 };
 use crate::mask::Mask;
 
@@ -55,6 +58,57 @@ pub fn wrap_compared_differences(bound: &mut Bound) {
             (drops_rows && operator.comparison() == Some(Comparison::Range) && !is_correlated(query)).then_some(query)
         });
     }
+}
+
+/// MySQL (seen in 9.6) orders no window by such a subquery, but does by the column of a LATERAL table that holds it.
+pub fn lift_out_of_windows(bound: &mut Bound) {
+    let mut statement = bound.query.take();
+    statement.each_select_mut(&mut |select| {
+        if select.with_rollup {
+            return;
+        }
+        let (own, mut laterals) = (LazyCell::new(|| sources_of(&select.from)), Vec::new());
+        let mut lift = |expr: &mut Expr| {
+            if matches!(expr, Expr::Subquery(SubqueryKind::Scalar | SubqueryKind::Exists, _))
+                && reads_a_hash(expr, bound)
+                && !aggregates_columns_of(expr, &own)
+                && !reads_outer_alias(Child::Expr(expr))
+            {
+                let (lateral, column) = bound.lateral(expr.take());
+                laterals.push(lateral);
+                // It is one value in each group, which MySQL cannot tell.
+                *expr = Expr::Call(Box::new(Call::builtin("any_value", [Expr::Column(column)])));
+            }
+        };
+        let mut lift_from = |window: &mut Window| {
+            window.order_by.iter_mut().for_each(|term| outside_subqueries(&mut term.expr, &mut lift));
+        };
+        select.windows.iter_mut().for_each(|(_, window)| lift_from(window));
+        for item in &mut select.items {
+            outside_subqueries(&mut item.expr, &mut |expr| {
+                if let Expr::Call(call) = expr {
+                    call.over.iter_mut().for_each(&mut lift_from);
+                }
+            });
+        }
+        select.from.extend(laterals);
+    });
+    bound.query = statement;
+}
+
+fn outside_subqueries(expr: &mut Expr, visit: &mut dyn FnMut(&mut Expr)) {
+    visit(expr);
+    expr.children_mut(&mut |child| {
+        if let ChildMut::Expr(inner) = child {
+            outside_subqueries(inner, visit);
+        }
+    });
+}
+
+fn reads_a_hash(expr: &Expr, bound: &Bound) -> bool {
+    let mut sources = Vec::new();
+    sources_under_expressions(Child::Expr(expr), true, &mut sources);
+    sources.iter().any(|source| is_hashed(bound.source(*source)))
 }
 
 fn is_hashed(source: &SourceInfo) -> bool {
