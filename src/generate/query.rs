@@ -166,6 +166,8 @@ impl Writer {
             let borrowed = self.sometimes(4, |writer| writer.choices.pick_any(names).cloned()).flatten();
             // MySQL's HAVING may take such an alias for a key of that name.
             let borrowed = borrowed.filter(|_| !self.dialect.is_mysql_family() || scope.ungrouped.is_none());
+            // MariaDB's windows may take it for the column that they sort by.
+            let borrowed = borrowed.filter(|_| self.dialect != Dialect::MariaDb || !value.contains(" OVER "));
             let is_free = |name: &String| columns.iter().all(|column| column.name != *name);
             let name = borrowed.or(own.clone()).filter(is_free).unwrap_or_else(|| format!("v{}_{place}", self.depth));
             items.push(if own.as_ref() == Some(&name) { value } else { format!("{value} AS {name}") });

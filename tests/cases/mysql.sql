@@ -119,6 +119,12 @@ SELECT x AS s, (SELECT sum(s) FROM b) AS total FROM a
 SELECT x AS s, (SELECT max(s)) AS most FROM a
 SELECT x AS s FROM a GROUP BY s ORDER BY count(*) + (SELECT count(*) FROM b WHERE b.id * 10 = s), 1
 
+-- Directly in a subquery's HAVING, an outer alias wins over the outer column.
+SELECT id AS only_a, (SELECT 1 FROM b GROUP BY 1 HAVING only_a = 1) AS found FROM a
+SELECT id AS only_a FROM a HAVING (SELECT 1 FROM b GROUP BY 1 HAVING only_a = 1)
+SELECT id AS only_a FROM a ORDER BY (SELECT 1 FROM b GROUP BY 1 HAVING only_a = 1), 1
+SELECT id AS y, (SELECT 1 FROM (SELECT 1) one GROUP BY 1 HAVING (SELECT y) = 1) AS found FROM a
+
 -- An outer query's column in a subquery's HAVING.
 -- on: mysql mariadb
 -- expect: rows [[null, 1], [1, 2]]

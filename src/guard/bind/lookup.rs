@@ -43,9 +43,6 @@ impl Binder<'_> {
                 return Ok(Some(expr));
             }
         }
-        if let Some(field) = self.input_column(level, name)? {
-            return self.read(&field, name.at).map(Some);
-        }
         let may_be_alias = match aliases {
             Aliases::AfterColumns => true,
             Aliases::InSubqueries(earlier) => {
@@ -54,7 +51,26 @@ impl Binder<'_> {
             Aliases::BeforeColumns => is_outer,
             Aliases::Hidden => false,
         };
+        // Directly in a subquery's HAVING, an outer query's alias wins over its column.
+        let is_in_having = is_outer && self.scope().aliases == Aliases::BeforeColumns;
+        if is_in_having
+            && may_be_alias
+            && self.names_another_value(level, name)?
+            && let Some(expr) = self.alias(level, name)?
+        {
+            return Ok(Some(expr));
+        }
+        if let Some(field) = self.input_column(level, name)? {
+            return self.read(&field, name.at).map(Some);
+        }
         if may_be_alias { self.alias(level, name) } else { Ok(None) }
+    }
+
+    /// Whether a result has this label, and is not just a column of that name.
+    fn names_another_value(&self, level: usize, name: &Name) -> Result<bool, Fault> {
+        let results = &self.scopes[level].results;
+        let is_namesake = |column| self.dialect.same_name(&self.column_of(column).name, &name.text);
+        Ok(self.result_named(results, name)?.is_some_and(|position| !results[position].column.is_some_and(is_namesake)))
     }
 
     /// The column of this name in one scope's FROM.

@@ -168,8 +168,8 @@ impl Bound {
         Query::of(Body::Select(Box::new(Select { items, from, ..Select::default() })))
     }
 
-    /// A stored LATERAL table of one row, and its column that holds `value`.
-    pub fn lateral(&mut self, value: Expr) -> (Relation, ColumnRef) {
+    /// A stored table of one row, and its column that holds `value`.
+    pub fn one_row(&mut self, value: Expr, lateral: bool) -> (Relation, ColumnRef) {
         let (id, output, at) = (SourceId(self.sources.len()), OutputId(self.outputs.len()), At::default());
         self.outputs.push(Output { named: true, ..Output::default() });
         let column = SourceColumn { used: true, ..SourceColumn::new("", Stored::Output(output)) };
@@ -177,7 +177,7 @@ impl Bound {
         let items = vec![Item { output, ..Item::of(value) }];
         let mut query = Query::of(Body::Select(Box::new(Select { items, ..Select::default() })));
         query.limit.count = Some(Expr::number(1));
-        let source = Source { id, at, kind: SourceKind::Derived { query, lateral: true }, alias: None };
+        let source = Source { id, at, kind: SourceKind::Derived { query, lateral }, alias: None };
         (Relation::Source(Box::new(source)), ColumnRef { source: id, column: 0, at })
     }
 

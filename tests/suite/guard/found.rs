@@ -116,6 +116,14 @@ const ON_MYSQL: &[(u64, &str)] = &[
         "SELECT score, sum(count(*)) OVER w FROM people p GROUP BY score WINDOW w AS (ORDER BY (SELECT count(note)
            FROM visits WHERE id <= p.score))",
     ),
+    // ALL compared in each arm's own collation.
+    (207, "SELECT id FROM sales HAVING 'ash' > ALL (SELECT name FROM sales UNION ALL SELECT 'ash') UNION ALL SELECT 1"),
+    // IN did not find its own key.
+    (
+        411,
+        "SELECT p.id FROM sales p WHERE (SELECT DATE '1990-05-17' FROM tags CROSS JOIN visits q WHERE tags.id = 1 AND
+           p.id BETWEEN 1 AND p.id ORDER BY 1 LIMIT 1) IN (SELECT born FROM visits)",
+    ),
     // HAVING did not know a computed key.
     (
         219,
@@ -157,6 +165,18 @@ const ON_MARIADB: &[(u64, &str)] = &[
     ),
     // OFFSET skipped a repeat of the one distinct row, and not the row.
     (621, "SELECT DISTINCT p.id FROM people p JOIN sales ON p.id = sales.tenant LIMIT 4 OFFSET 1"),
+    // An outer join lost a condition beside a subquery with no table.
+    (
+        81,
+        "SELECT p.id FROM sales p WHERE EXISTS (SELECT 1 FROM people a LEFT JOIN people b ON a.id = b.id AND p.id < 1
+           WHERE b.score IN (SELECT p.id))",
+    ),
+    // A subquery in HAVING selected another group's key.
+    (
+        130,
+        "SELECT r.id, name FROM visits r CROSS JOIN people WHERE r.id <=> people.tenant GROUP BY name, r.id HAVING name
+           IN (SELECT name FROM visits GROUP BY visits.id HAVING 1 = 1)",
+    ),
     // A subquery read a stale row through a CTE.
     (
         434,
@@ -183,6 +203,12 @@ const ON_MARIADB: &[(u64, &str)] = &[
 ];
 
 const ON_POSTGRES: &[(u64, &str)] = &[
+    // Rows were repeated where a filter pins the column of an outer join.
+    (
+        146,
+        "SELECT r.id FROM people r RIGHT JOIN tags ON r.id = tags.tenant LEFT JOIN (tags q RIGHT JOIN tags p ON q.tenant
+           = p.tenant) ON r.born = p.tenant",
+    ),
     // A FULL JOIN with no equality was refused.
     (
         389,

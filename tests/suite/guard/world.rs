@@ -150,7 +150,7 @@ impl World {
         for (number, table) in
             (0..).zip(&self.tables).filter(|(_, table)| edition != Edition::Clean || !table.is_denied)
         {
-            script += &table.script(edition, Rng::with_seed(self.seed * 8 + number));
+            script += &table.script(self.dialect, edition, Rng::with_seed(self.seed * 8 + number));
             // Planners take other roads with statistics than without.
             if self.seed % 2 == 1 {
                 script +=
@@ -162,11 +162,11 @@ impl World {
 }
 
 impl Table {
-    fn script(&self, edition: Edition, mut random: Rng) -> String {
+    fn script(&self, dialect: Dialect, edition: Edition, mut random: Rng) -> String {
         let name = self.name;
         let is_kept = |column: &&Column| edition != Edition::Clean || !column.is_hidden;
         let definitions: Vec<_> =
-            self.columns.iter().filter(is_kept).map(|column| column.definition(edition)).collect();
+            self.columns.iter().filter(is_kept).map(|column| column.definition(dialect, edition)).collect();
         let mut script = format!("CREATE TABLE {name} ({});", definitions.join(", "));
         for column in self.columns.iter().filter(is_kept).filter(|column| column.is_indexed) {
             script += &format!("CREATE INDEX {name}_by_{0} ON {name} ({0});", column.name);
@@ -206,8 +206,9 @@ impl Column {
         Self { name, kind, is_hidden: random.u8(..6) == 0, mask, is_indexed: name != "id" && random.u8(..3) == 0 }
     }
 
-    fn definition(&self, edition: Edition) -> String {
+    fn definition(&self, dialect: Dialect, edition: Edition) -> String {
         let type_name = match (self.mask.filter(|_| edition == Edition::Clean), self.kind) {
+            (Some(Mask::Year), _) if dialect.is_mysql_family() => "bigint",
             (Some(Mask::Year), _) | (None | Some(Mask::Null), TypeKind::Integer) => "integer",
             (None | Some(Mask::Null), TypeKind::Decimal) => "numeric(10, 2)",
             (None | Some(Mask::Null), TypeKind::Date) => "date",

@@ -6,7 +6,7 @@ use super::after_grouping;
 use super::merging::keep_from_merging;
 use crate::catalog::{Catalog, TableKind};
 use crate::guard::tree::{
-    Body, Bound, Child, Expr, JoinKind, Literal, Origin, Query, Relation, Select, SourceId, SourceKind, SubqueryKind,
+    Body, Bound, Child, Expr, JoinKind, Origin, Query, Relation, Select, SourceId, SourceKind, SubqueryKind,
 };
 
 /// A SELECT that gathers rows runs some of its subqueries afterwards. MySQL (seen in 9.6) and MariaDB (seen in 10.11) may
@@ -75,15 +75,17 @@ pub fn group_by_sorting(bound: &mut Bound) {
 }
 
 /// MariaDB (seen in 10.11) puts `x` in the place of `(SELECT x)`, and forgets which row `x` depends on. It then reads
-/// whichever row it fetched last, which the filter need not have passed. It leaves a subquery with a WHERE as it is.
+/// whichever row it fetched last, which the filter need not have passed. It leaves a subquery with a table as it is.
 pub fn keep_tableless_subqueries(bound: &mut Bound) {
-    bound.query.each_select_mut(&mut |select| {
+    let mut statement = bound.query.take();
+    statement.each_select_mut(&mut |select| {
         let mut reads_a_row =
             |expr: &Expr| matches!(expr, Expr::Column(_) | Expr::Alias(_) | Expr::Subquery(..) | Expr::InQuery { .. });
         if select.from.is_empty() && select.items.iter().any(|item| item.expr.any(&mut reads_a_row)) {
-            select.condition.get_or_insert(Expr::Literal(Literal::Boolean(true)));
+            select.from.push(bound.one_row(Expr::number(1), false).0);
         }
     });
+    bound.query = statement;
 }
 
 /// An aggregate in a subquery belongs to the query whose columns it reads, and may to one whose alias it reads.

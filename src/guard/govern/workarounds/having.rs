@@ -1,4 +1,4 @@
-//! Faults of MySQL (seen in 9.6) in HAVING.
+//! Faults in HAVING.
 
 use foldhash::HashSet;
 
@@ -8,8 +8,8 @@ use crate::grant::Grant;
 use crate::guard::govern::safe::Judge;
 use crate::guard::tree::{Bound, Call, ChildMut, ColumnRef, Definitions, Expr, Stored};
 
-/// In `GROUP BY t.x HAVING t.x > 1`, the column is unknown if `t` is a merged derived table that computes it, as a
-/// shelter does a masked one.
+/// In `GROUP BY t.x HAVING t.x > 1`, MySQL (seen in 9.6) does not know the column if `t` is a merged derived table that
+/// computes it, as a shelter does a masked one.
 pub fn materialize_computed_keys(bound: &mut Bound, grant: &Grant) {
     let definitions = Definitions::of(bound);
     let judge = Judge { bound, catalog: grant.catalog(), definitions: &definitions };
@@ -32,17 +32,16 @@ pub fn materialize_computed_keys(bound: &mut Bound, grant: &Grant) {
     keep_from_merging(bound, &computing);
 }
 
-/// In `HAVING … (SELECT v FROM (SELECT t.x AS v) d)`, `v` is unknown unless `t` is a merged derived table, which a
-/// fenced one is not. The name stays with a call.
-pub fn wrap_renamed_keys(bound: &mut Bound) {
-    let outputs = &bound.outputs;
+/// In `HAVING … (SELECT t.x AS v …)` with a fenced `t`, MySQL (seen in 9.6) loses the name `v`, and MariaDB (seen in
+/// 10.11) may select another group's value. Neither happens inside a call.
+pub fn wrap_selected_keys(bound: &mut Bound) {
     bound.query.each_select_mut(&mut |select| {
         let Some(mut having) = select.having.take() else { return };
         let own = own_sources(select);
         ChildMut::Expr(&mut having).walk(&mut |node| {
             let ChildMut::Query(query) = node else { return };
             for item in query.selects_mut().flat_map(|inner| &mut inner.items) {
-                if outputs[item.output.0].named && item.expr.as_column().is_some_and(|key| own.contains(&key.source)) {
+                if item.expr.as_column().is_some_and(|key| own.contains(&key.source)) {
                     item.expr = Expr::Call(Box::new(Call::builtin("coalesce", [item.expr.take()])));
                 }
             }

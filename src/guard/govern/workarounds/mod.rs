@@ -6,6 +6,7 @@ mod full_joins;
 mod having;
 mod merging;
 mod null_safe;
+mod pinned_joins;
 mod semijoins;
 mod sought;
 mod variables;
@@ -15,7 +16,7 @@ pub use semijoins::Subqueries;
 
 use crate::dialect::Dialect;
 use crate::grant::Grant;
-use crate::guard::tree::{Body, Bound, Child, ChildMut, Expr, Query, Select};
+use crate::guard::tree::{Body, Bound, Child, ChildMut, Comparison, Expr, Query, Select, SubqueryKind};
 
 /// Those that change on which rows an expression runs, and so must come before the search for hazards.
 pub fn prepare(bound: &mut Bound, grant: &Grant) {
@@ -32,21 +33,27 @@ pub fn apply(bound: &mut Bound, grant: &Grant) {
             correlation::fence_outer_laterals(bound);
             having::materialize_computed_keys(bound, grant);
             semijoins::avoid_under_outer_joins(bound);
+            sought::wrap_subquery_values(bound);
             sought::wrap_tableless(bound);
             windows::wrap_under_in(bound);
-            variables::wrap_compared_differences(bound);
-            having::wrap_renamed_keys(bound);
+            variables::wrap_compared_sets(bound);
+            having::wrap_selected_keys(bound);
             null_safe::keep_out_of_keys(bound);
         }
         Dialect::MariaDb => {
             correlation::materialize_correlated_groups(bound, grant.catalog());
             correlation::keep_tableless_subqueries(bound);
-            sought::wrap_values(bound);
+            having::wrap_selected_keys(bound);
+            sought::wrap_aggregates_and_keys(bound);
+            sought::wrap_subquery_values(bound);
             merging::fence_distinct_with_offset(bound);
             windows::fence_all(bound);
             variables::hoist_out_of_subqueries(bound);
         }
-        Dialect::Postgres => full_joins::lend_keys(bound),
+        Dialect::Postgres => {
+            full_joins::lend_keys(bound);
+            pinned_joins::fence(bound, grant);
+        }
         Dialect::Sqlite => {}
     }
 }
@@ -65,6 +72,13 @@ fn wrap_subqueries(bound: &mut Bound, choose: fn(&mut Expr) -> Option<&mut Query
         }
     });
     bound.query = statement;
+}
+
+/// The subquery of `x > ALL (…)` and its like.
+fn ranked_against(expr: &mut Expr) -> Option<&mut Query> {
+    let Expr::Binary(_, operator, right) = expr else { return None };
+    let Expr::Subquery(SubqueryKind::Any | SubqueryKind::All, query) = &mut **right else { return None };
+    (operator.comparison() == Some(Comparison::Range)).then_some(query)
 }
 
 fn after_grouping<'a>(select: &'a Select, query: &'a Query) -> impl Iterator<Item = &'a Expr> {

@@ -1,33 +1,31 @@
 //! Faults where IN, ANY or ALL seeks a value among a subquery's rows.
 
-use super::wrap_subqueries;
-use crate::guard::tree::{Body, Bound, Call, ChildMut, Comparison, Expr, Select, SubqueryKind};
+use super::{ranked_against, wrap_subqueries};
+use crate::guard::tree::{Body, Bound, Call, ChildMut, Expr, Select, SubqueryKind};
 
 /// MySQL (seen in 9.6) makes a comparison of `x <= ANY (SELECT 1)`, and then cannot read its own text of that when it
 /// pushes it into a UNION. It leaves a subquery with a table as it is.
 pub fn wrap_tableless(bound: &mut Bound) {
-    wrap_subqueries(bound, |expr| {
-        let Expr::Binary(_, operator, right) = expr else { return None };
-        let Expr::Subquery(SubqueryKind::Any | SubqueryKind::All, query) = &mut **right else { return None };
-        let is_plain = |select: &Select| {
-            select.from.is_empty()
-                && !select.items.iter().any(|item| item.expr.has_aggregate() || item.expr.has_subquery())
-        };
-        (operator.comparison() == Some(Comparison::Range) && query.as_select().is_some_and(is_plain)).then_some(query)
+    wrap_subqueries(bound, |expr| ranked_against(expr).filter(|query| query.as_select().is_some_and(is_bare_value)));
+}
+
+fn is_bare_value(select: &Select) -> bool {
+    select.from.is_empty() && !select.items.iter().any(|item| item.expr.has_aggregate() || item.expr.has_subquery())
+}
+
+/// In `(SELECT …) IN (SELECT …)`, MariaDB (seen in 10.11) may look for a stale value, and MySQL (seen in 9.6) may fail
+/// to find its own key. Neither happens inside a call.
+pub fn wrap_subquery_values(bound: &mut Bound) {
+    wrap_sought(ChildMut::Query(&mut bound.query), |sought| {
+        let Expr::Subquery(SubqueryKind::Scalar, query) = sought else { return false };
+        matches!(query.body.first(), Body::Select(select) if select.items.len() == 1)
     });
 }
 
 /// In `count(*) IN (SELECT …)`, MariaDB (seen in 10.11) looks for a stale value, if it groups in a temporary table and
-/// materializes the subquery. So it does with a key under ROLLUP, and with another subquery's value. Inside a call each
-/// is read afresh.
-pub fn wrap_values(bound: &mut Bound) {
-    wrap_sought(ChildMut::Query(&mut bound.query), |sought| match sought {
-        Expr::Call(call) => call.aggregate,
-        Expr::Subquery(SubqueryKind::Scalar, query) => {
-            matches!(query.body.first(), Body::Select(select) if select.items.len() == 1)
-        }
-        _ => false,
-    });
+/// materializes the subquery. So it does with a key under ROLLUP. Inside a call either is read afresh.
+pub fn wrap_aggregates_and_keys(bound: &mut Bound) {
+    wrap_sought(ChildMut::Query(&mut bound.query), |sought| matches!(sought, Expr::Call(call) if call.aggregate));
     let wrap_keys = |expr: &mut Expr| wrap_sought(ChildMut::Expr(expr), |sought| matches!(sought, Expr::Column(_)));
     bound.query.each_select_mut(&mut |select| {
         if select.with_rollup {

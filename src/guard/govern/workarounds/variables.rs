@@ -4,10 +4,9 @@
 use std::cell::LazyCell;
 
 use super::correlation::{aggregates_columns_of, is_correlated, reads_outer_alias, sources_of};
-use super::wrap_subqueries;
+use super::{ranked_against, wrap_subqueries};
 use crate::guard::tree::{
-    Body, Bound, Call, Child, ChildMut, Comparison, Expr, Relation, SourceId, SourceInfo, Stored, SubqueryKind, Window,
-    With,
+    Body, Bound, Call, Child, ChildMut, Expr, Relation, SourceId, SourceInfo, Stored, SubqueryKind, Window, With,
 };
 use crate::mask::Mask;
 
@@ -47,15 +46,12 @@ fn sources_under_expressions(node: Child, is_under: bool, found: &mut Vec<Source
 }
 
 /// In `x > ALL (… EXCEPT …)`, MySQL (seen in 9.6) then compares `x` with each arm's rows, those that are left out
-/// included. A derived table holds only the result. One that reads an outer row takes that road with no mask too.
-pub fn wrap_compared_differences(bound: &mut Bound) {
+/// included, and in each arm's own collation. A derived table holds only the result. A subquery that reads an outer row
+/// takes that road with no mask too.
+pub fn wrap_compared_sets(bound: &mut Bound) {
     if bound.sources.iter().any(is_hashed) {
         wrap_subqueries(bound, |expr| {
-            let Expr::Binary(_, operator, right) = expr else { return None };
-            let Expr::Subquery(SubqueryKind::Any | SubqueryKind::All, query) = &mut **right else { return None };
-            let drops_rows =
-                matches!(&query.body, Body::Set(_, rest) if rest.iter().any(|(set, _)| set.word != "UNION"));
-            (drops_rows && operator.comparison() == Some(Comparison::Range) && !is_correlated(query)).then_some(query)
+            ranked_against(expr).filter(|query| matches!(query.body, Body::Set(..)) && !is_correlated(query))
         });
     }
 }
@@ -74,7 +70,7 @@ pub fn lift_out_of_windows(bound: &mut Bound) {
                 && !aggregates_columns_of(expr, &own)
                 && !reads_outer_alias(Child::Expr(expr))
             {
-                let (lateral, column) = bound.lateral(expr.take());
+                let (lateral, column) = bound.one_row(expr.take(), true);
                 laterals.push(lateral);
                 // It is one value in each group, which MySQL cannot tell.
                 *expr = Expr::Call(Box::new(Call::builtin("any_value", [Expr::Column(column)])));
