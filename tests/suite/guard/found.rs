@@ -118,6 +118,12 @@ const ON_MYSQL: &[(u64, &str)] = &[
     ),
     // ALL compared in each arm's own collation.
     (207, "SELECT id FROM sales HAVING 'ash' > ALL (SELECT name FROM sales UNION ALL SELECT 'ash') UNION ALL SELECT 1"),
+    // A lookup in a shared difference failed.
+    (
+        242,
+        "WITH w AS (SELECT tenant, tenant AS v FROM visits EXCEPT SELECT id, person FROM sales) SELECT * FROM (SELECT v
+           FROM w UNION ALL SELECT v FROM w) p WHERE v = 9223372036850000000",
+    ),
     // IN did not find its own key.
     (
         411,

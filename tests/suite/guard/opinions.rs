@@ -57,7 +57,7 @@ impl SecondOpinions {
         let script = world.script(Edition::Clean);
         let tables = script.split_inclusive(';').filter(|statement| !statement.trim_start().starts_with("ANALYZE"));
         let standard = sql.replace(" AS signed)", " AS integer)");
-        [(sibling, script.clone(), sql), (Dialect::Postgres, tables.collect(), &standard)].into_iter().find_map(
+        [(Dialect::Postgres, tables.collect(), standard.as_str()), (sibling, script.clone(), sql)].into_iter().find_map(
             |(other, script, sql)| {
                 let answer = Database::with(other, &script).try_answer(sql).ok()?;
                 difference(other, sql, reply, &answer).is_none().then(|| format!("{other} gives our rows"))

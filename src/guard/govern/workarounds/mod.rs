@@ -8,6 +8,7 @@ mod merging;
 mod null_safe;
 mod pinned_joins;
 mod semijoins;
+mod shared_sets;
 mod sought;
 mod variables;
 mod windows;
@@ -35,6 +36,7 @@ pub fn apply(bound: &mut Bound, grant: &Grant) {
             semijoins::avoid_under_outer_joins(bound);
             sought::wrap_subquery_values(bound);
             sought::wrap_tableless(bound);
+            shared_sets::wrap_in_derived_tables(bound);
             windows::wrap_under_in(bound);
             variables::wrap_compared_sets(bound);
             having::wrap_selected_keys(bound);
@@ -65,13 +67,19 @@ fn wrap_subqueries(bound: &mut Bound, choose: fn(&mut Expr) -> Option<&mut Query
         if let ChildMut::Expr(expr) = node
             && let Some(query) = choose(expr)
             && !correlation::reads_outer_alias(Child::Query(query))
-            && let Body::Select(select) = query.body.first()
         {
-            let mut results: Vec<_> = select.items.iter().map(|item| item.output).collect();
-            *query = bound.wrap(query.take(), &mut results);
+            wrap(bound, query);
         }
     });
     bound.query = statement;
+}
+
+/// Has the query select its rows from a derived table.
+fn wrap(bound: &mut Bound, query: &mut Query) {
+    if let Body::Select(select) = query.body.first() {
+        let mut results: Vec<_> = select.items.iter().map(|item| item.output).collect();
+        *query = bound.wrap(query.take(), &mut results);
+    }
 }
 
 /// The subquery of `x > ALL (…)` and its like.

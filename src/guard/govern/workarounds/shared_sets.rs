@@ -1,0 +1,26 @@
+//! MySQL (seen in 9.6) fails with error 1030 when it looks up a key in a CTE that has EXCEPT or INTERSECT and is read
+//! twice. A mask's wider type can turn a condition that it would have dropped into such a lookup.
+
+use super::wrap;
+use crate::guard::tree::{Body, Bound, Origin};
+
+/// It does not where the CTE selects those rows from a derived table.
+pub fn wrap_in_derived_tables(bound: &mut Bound) {
+    let mut uses = vec![0; bound.ctes.len()];
+    for source in &bound.sources {
+        if let Origin::Cte(cte) = source.origin {
+            uses[cte.0] += 1;
+        }
+    }
+    let mut statement = bound.query.take();
+    statement.each_query_mut(&mut |query| {
+        for cte in query.with.iter_mut().filter(|with| !with.recursive).flat_map(|with| &mut with.ctes) {
+            if uses[cte.id.0] > 1
+                && matches!(&cte.query.body, Body::Set(_, rest) if rest.iter().any(|(set, _)| set.word != "UNION"))
+            {
+                wrap(bound, &mut cte.query);
+            }
+        }
+    });
+    bound.query = statement;
+}
