@@ -37,16 +37,15 @@ enum Watcher {
 
 impl Server {
     async fn watched(&self, call: ToolCall<'_>) -> Result<Reply, Refusal> {
+        // Boxed, since rmcp moves the future of each request many times.
+        let (name, answer) = (call.tool, Box::pin(self.principal.call(call)));
         let metrics = match &self.watcher {
             Watcher::Metrics(metrics) => metrics,
-            Watcher::Vigil(vigil) => {
-                let _attended = vigil.attend();
-                return self.principal.call(call).await;
-            }
+            Watcher::Vigil(vigil) => return vigil.attend(answer).await,
         };
-        let (tool, started) = (self.principal.tool(call.tool), Instant::now());
+        let (tool, started) = (self.principal.tool(name), Instant::now());
         metrics.begin_call();
-        let result = self.principal.call(call).await;
+        let result = answer.await;
         metrics.end_call(tool.map_or("unknown", |tool| &tool.name), &result, started.elapsed());
         result
     }
@@ -96,7 +95,7 @@ impl ServerHandler for Server {
             client: client.as_deref(),
             cancel: context.ct,
         };
-        let result = match Box::pin(self.watched(call)).await {
+        let result = match self.watched(call).await {
             Ok(reply) => CallToolResult::success(vec![ContentBlock::text(reply.text)]),
             // The protocol has an error of its own for a tool that does not exist.
             Err(refusal) if refusal.code == Code::InvalidArguments && self.principal.tool(&request.name).is_none() => {

@@ -45,7 +45,7 @@ pub async fn serve(principal: Arc<Principal>, shutdown: impl Future<Output = ()>
 }
 
 async fn converse(principal: Arc<Principal>, transport: Streams) -> anyhow::Result<()> {
-    // Boxed, since rmcp moves the future of each request eight times.
+    // This boxes rmcp's own part of each request's future too.
     let server = Server { principal, watcher: Watcher::Vigil(Vigil::start()) }.into_dyn();
     match server.serve(transport).await {
         Ok(service) => Ok(service.waiting().await.map(drop)?),

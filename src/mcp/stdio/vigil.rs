@@ -4,6 +4,8 @@
 //! the request, and for the database's answer. A wait is polled only if the last one of its kind was short, so a
 //! remote database and a client that thinks between calls cost no processor time.
 
+use std::future::poll_fn;
+use std::pin::pin;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -11,8 +13,6 @@ use parking_lot::Mutex;
 use tokio::sync::Notify;
 
 const SHORT_WAIT: Duration = Duration::from_millis(1);
-/// For so long after several calls ran at once, the processors have better things to do.
-const CROWDED: Duration = Duration::from_millis(10);
 
 pub struct Vigil {
     waits: Mutex<Waits>,
@@ -22,21 +22,22 @@ pub struct Vigil {
 struct Waits {
     calls: usize,
     since: Instant,
-    /// The length of the last wait for the client, and of the last for the database.
+    /// Of the waits since the number of calls changed. A long result comes with many short ones.
+    longest: Duration,
+    /// The length of the last wait for the client, and of the last call's longest for the database.
     last: [Duration; 2],
-    crowded_until: Instant,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 enum Manner {
     Sleep,
     Poll,
-    /// The wait is longer than the last, so the other side may need this very processor.
+    /// The wait is twice as long as the last, so the other side may need this very processor.
     PollAndGiveWay,
 }
 
 /// A call in progress.
-pub struct Attended<'a>(&'a Vigil);
+struct Attended<'a>(&'a Vigil);
 
 impl Vigil {
     /// Polls from a task of the current runtime, which must have one thread.
@@ -46,15 +47,21 @@ impl Vigil {
         vigil
     }
 
-    pub fn attend(&self) -> Attended<'_> {
-        self.count(|calls| calls + 1);
-        Attended(self)
+    pub async fn attend<T>(&self, call: impl Future<Output = T>) -> T {
+        self.change(|waits, now| waits.begin(waits.calls + 1, now));
+        let (_attended, mut call) = (Attended(self), pin!(call));
+        poll_fn(|context| {
+            self.waits.lock().end(Instant::now());
+            let step = call.as_mut().poll(context);
+            self.change(|waits, now| waits.since = now);
+            step
+        })
+        .await
     }
 
-    fn count(&self, change: impl FnOnce(usize) -> usize) {
+    fn change(&self, change: impl FnOnce(&mut Waits, Instant)) {
         let (mut waits, now) = (self.waits.lock(), Instant::now());
-        let calls = change(waits.calls);
-        waits.begin(calls, now);
+        change(&mut waits, now);
         if waits.manner(now) != Manner::Sleep {
             self.begun.notify_one();
         }
@@ -76,35 +83,34 @@ impl Vigil {
 
 impl Waits {
     fn new(now: Instant) -> Self {
-        Self { calls: 0, since: now, last: [SHORT_WAIT; 2], crowded_until: now }
+        Self { calls: 0, since: now, longest: Duration::ZERO, last: [SHORT_WAIT; 2] }
+    }
+
+    fn end(&mut self, now: Instant) {
+        self.longest = self.longest.max(now - self.since);
     }
 
     fn begin(&mut self, calls: usize, now: Instant) {
-        match self.last.get_mut(self.calls) {
-            Some(last) => *last = now - self.since,
-            None => self.crowded_until = now + CROWDED,
-        }
-        (self.calls, self.since) = (calls, now);
+        self.end(now);
+        self.last[self.calls.min(1)] = self.longest;
+        (self.calls, self.since, self.longest) = (calls, now, Duration::ZERO);
     }
 
     fn manner(&self, now: Instant) -> Manner {
-        let waited = now - self.since;
-        match self.last.get(self.calls) {
-            Some(&last) if last.max(waited) < SHORT_WAIT && now >= self.crowded_until => {
-                if waited <= last {
-                    Manner::Poll
-                } else {
-                    Manner::PollAndGiveWay
-                }
-            }
-            _ => Manner::Sleep,
+        let (waited, last) = (now - self.since, self.last[self.calls.min(1)]);
+        if last.max(waited) >= SHORT_WAIT {
+            Manner::Sleep
+        } else if waited <= 2 * last {
+            Manner::Poll
+        } else {
+            Manner::PollAndGiveWay
         }
     }
 }
 
 impl Drop for Attended<'_> {
     fn drop(&mut self) {
-        self.0.count(|calls| calls - 1);
+        self.0.change(|waits, now| waits.begin(waits.calls - 1, now));
     }
 }
 
@@ -137,13 +143,26 @@ mod tests {
     #[test]
     fn gives_way_and_then_sleeps_as_a_wait_goes_on() {
         let (_, waits) = manners([(BRIEF, 1), (BRIEF, 0)]);
-        let later = [BRIEF, 2 * BRIEF, SHORT_WAIT].map(|waited| waits.manner(waits.since + waited));
+        let later = [2 * BRIEF, 3 * BRIEF, SHORT_WAIT].map(|waited| waits.manner(waits.since + waited));
         assert_eq!(later, [Poll, PollAndGiveWay, Sleep]);
     }
 
     #[test]
-    fn sleeps_while_calls_come_several_at_once() {
-        let steps = [(BRIEF, 1), (BRIEF, 2), (BRIEF, 1), (BRIEF, 0), (CROWDED, 1)];
-        assert_eq!(manners(steps).0, [Sleep, Sleep, Sleep, Sleep, Poll]);
+    fn a_long_call_counts_by_its_longest_wait() {
+        for (longest, expected) in [(BRIEF, Poll), (LONG, Sleep)] {
+            let (_, mut waits) = manners([(BRIEF, 1)]);
+            for wait in [BRIEF, longest, BRIEF] {
+                waits.end(waits.since + wait);
+                waits.since += wait + LONG;
+            }
+            [0, 1].into_iter().for_each(|calls| waits.begin(calls, waits.since));
+            assert_eq!(waits.manner(waits.since), expected);
+        }
+    }
+
+    #[test]
+    fn calls_in_parallel_are_polled_while_their_answers_come_quickly() {
+        let steps = [(BRIEF, 1), (BRIEF, 2), (BRIEF, 3), (LONG, 2), (BRIEF, 1)];
+        assert_eq!(manners(steps).0, [Sleep, Poll, Poll, Sleep, Poll]);
     }
 }
