@@ -125,6 +125,10 @@ SELECT id AS only_a FROM a HAVING (SELECT 1 FROM b GROUP BY 1 HAVING only_a = 1)
 SELECT id AS only_a FROM a ORDER BY (SELECT 1 FROM b GROUP BY 1 HAVING only_a = 1), 1
 SELECT id AS y, (SELECT 1 FROM (SELECT 1) one GROUP BY 1 HAVING (SELECT y) = 1) AS found FROM a
 
+-- HAVING passes over a column that is neither grouped nor selected.
+SELECT id, (SELECT count(*) FROM b HAVING count(*) > id) AS more FROM a
+SELECT id, (SELECT b.id AS own FROM b HAVING id = 1) AS first FROM a
+
 -- An outer query's column in a subquery's HAVING.
 -- on: mysql mariadb
 -- expect: rows [[null, 1], [1, 2]]

@@ -86,10 +86,13 @@ impl Binder<'_> {
         if call.aggregate && outside == Aliases::BeforeColumns {
             self.scope().aliases = Aliases::AfterColumns;
         }
+        let was_in_aggregate = self.scope().is_in_aggregate;
+        self.scope().is_in_aggregate |= call.aggregate;
         let mut over = call.over.take();
         until_fault(|visit| call.exprs_mut(visit), |expr| self.expr(expr))?;
         over.as_mut().map_or(Ok(()), |window| self.window(window))?;
         call.over = over;
+        self.scope().is_in_aggregate = was_in_aggregate;
         self.scope().aliases = outside;
         Ok(())
     }

@@ -39,7 +39,7 @@ impl Binder<'_> {
             if let Some(&column) = scope.grouped.iter().find(is_named) {
                 return Ok(Some(Expr::Column(ColumnRef { at: name.at, ..column })));
             }
-            if !is_outer && let Some(expr) = self.alias(level, name)? {
+            if !is_outer && let Some(expr) = self.alias_or_outer_name(level, name)? {
                 return Ok(Some(expr));
             }
         }
@@ -64,6 +64,18 @@ impl Binder<'_> {
             return self.read(&field, name.at).map(Some);
         }
         if may_be_alias { self.alias(level, name) } else { Ok(None) }
+    }
+
+    /// MySQL's HAVING passes over a column that is neither grouped nor selected, if an outer query has the name.
+    fn alias_or_outer_name(&mut self, level: usize, name: &Name) -> Result<Option<Expr>, Fault> {
+        if let Some(expr) = self.alias(level, name)? {
+            return Ok(Some(expr));
+        }
+        let mut selected = self.scopes[level].results.iter().filter_map(|result| result.column);
+        if selected.any(|column| self.dialect.same_name(&self.column_of(column).name, &name.text)) {
+            return Ok(None);
+        }
+        (0..level).rev().find_map(|outer| self.bare_name(outer, name).transpose()).transpose()
     }
 
     /// Whether a result has this label, and is not just a column of that name.
@@ -100,10 +112,17 @@ impl Binder<'_> {
         }
         let Some(position) = self.result_named(&self.scopes[level].results, name)? else { return Ok(None) };
         let ResultColumn { output, column, is_aliased: _ } = self.scopes[level].results[position];
-        // To MySQL and MariaDB, a subquery's aggregate of an alias is its own, and one of the column is the outer query's.
-        let column = column.filter(|_| !self.dialect.is_mysql_family() || level + 1 == self.scopes.len());
+        let column = column.filter(|_| !self.alias_differs_from_its_column(level));
         self.outputs[output.0].named |= column.is_none();
         Ok(Some(column.map_or(Expr::Alias(output), |column| Expr::Column(ColumnRef { at: name.at, ..column }))))
+    }
+
+    /// To MySQL and MariaDB, a subquery's aggregate of an alias is its own, and one of the column is the outer query's.
+    /// After grouping, only the alias is sure to hold the group's value.
+    fn alias_differs_from_its_column(&self, level: usize) -> bool {
+        let (scope, inner) = (&self.scopes[level], &self.scopes[level + 1..]);
+        let is_in_select_list = matches!(scope.aliases, Aliases::InSubqueries(_));
+        self.dialect.is_mysql_family() && inner.iter().any(|inner| inner.is_in_aggregate || !is_in_select_list)
     }
 
     /// The position of the result column with this label.

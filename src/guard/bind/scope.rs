@@ -26,6 +26,7 @@ pub struct Scope {
     pub nested_joins: Vec<RangeInclusive<SourceId>>,
     pub results: Vec<ResultColumn>,
     pub aliases: Aliases,
+    pub is_in_aggregate: bool,
     pub grouped: Vec<ColumnRef>,
 }
 

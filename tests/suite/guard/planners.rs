@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::support::{Database, Deployment, Dialect, on_engines};
+use crate::support::{Database, Deployment, Dialect, difference, on_engines};
 
 const SCRIPT: &str = "
     CREATE TABLE members (member integer, team integer);
@@ -82,6 +82,22 @@ fn a_redacted_number_compares_with_another_tables_text(dialect: Dialect) {
 }
 
 on_engines!(a_redacted_number_compares_with_another_tables_text: mysql, mariadb);
+
+fn a_workaround_keeps_a_values_type(dialect: Dialect) {
+    let database = Database::with(dialect, SCRIPT);
+    database
+        .execute("CREATE TABLE shirts (id integer, size enum('s', 'm')); INSERT INTO shirts VALUES (1, 's'), (2, 'm')");
+    let deployment = Deployment::on(&database, "allow = ['*']\nfilter = { shirts = 'id > 0' }");
+    let mut client = deployment.serve(&[]);
+    for sql in [
+        "SELECT size FROM shirts s GROUP BY size HAVING 1 IN (SELECT s.size FROM people)",
+        "SELECT id, id <= ALL (SELECT 0x61) AS low, size > ANY (SELECT 1) AS later FROM shirts",
+    ] {
+        assert_eq!(difference(dialect, sql, &client.query(sql), &database.answer(sql)), None, "{sql}");
+    }
+}
+
+on_engines!(a_workaround_keeps_a_values_type: mysql, mariadb);
 
 fn a_hash_does_not_change_what_a_subquery_gives(dialect: Dialect) {
     let database = Database::with(dialect, SCRIPT);

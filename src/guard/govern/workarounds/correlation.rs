@@ -4,6 +4,7 @@ use foldhash::HashSet;
 
 use super::after_grouping;
 use super::merging::keep_from_merging;
+use super::reach::{aggregates_columns_of, own_sources};
 use crate::catalog::{Catalog, TableKind};
 use crate::guard::tree::{
     Body, Bound, Child, Expr, JoinKind, Origin, Query, Relation, Select, SourceId, SourceKind, SubqueryKind,
@@ -88,21 +89,6 @@ pub fn keep_tableless_subqueries(bound: &mut Bound) {
     bound.query = statement;
 }
 
-/// An aggregate in a subquery belongs to the query whose columns it reads, and may to one whose alias it reads.
-pub fn aggregates_columns_of(expr: &Expr, sources: &HashSet<SourceId>) -> bool {
-    let mut is_theirs = |inner: &Expr| match inner {
-        Expr::Column(column) => sources.contains(&column.source),
-        other => matches!(other, Expr::Alias(_)),
-    };
-    let mut found = false;
-    Child::Expr(expr).walk(&mut |node| {
-        if let Child::Expr(aggregate @ Expr::Call(call)) = node {
-            found |= call.aggregate && aggregate.any(&mut is_theirs);
-        }
-    });
-    found
-}
-
 /// Where a merged LATERAL query on the inner side of an outer join selects an outer column, MySQL (seen in 9.6) may give
 /// a stale value in place of NULL. A LIMIT keeps it from being merged.
 pub fn fence_outer_laterals(bound: &mut Bound) {
@@ -134,36 +120,6 @@ fn selects_outer_column(select: &Select) -> bool {
     let own = own_sources(select);
     let mut is_outer = |expr: &Expr| matches!(expr, Expr::Column(column) if !own.contains(&column.source));
     select.items.iter().any(|item| item.expr.any(&mut is_outer))
-}
-
-/// Whether it reads a column of a query around it.
-pub fn is_correlated(query: &Query) -> bool {
-    let (mut own, mut read) = (HashSet::default(), Vec::new());
-    Child::Query(query).walk(&mut |node| match node {
-        Child::Query(inner) => own.extend(inner.selects().flat_map(own_sources)),
-        Child::Expr(Expr::Column(column)) => read.push(column.source),
-        Child::Expr(_) => {}
-    });
-    read.iter().any(|source| !own.contains(source))
-}
-
-/// Whether it reads an alias of a query around it, which a derived table cannot.
-pub fn reads_outer_alias(node: Child) -> bool {
-    let (mut own, mut read) = (HashSet::default(), Vec::new());
-    node.walk(&mut |node| match node {
-        Child::Query(inner) => own.extend(inner.selects().flat_map(|select| &select.items).map(|item| item.output)),
-        Child::Expr(Expr::Alias(output)) => read.push(*output),
-        Child::Expr(_) => {}
-    });
-    read.iter().any(|output| !own.contains(output))
-}
-
-pub fn own_sources(select: &Select) -> HashSet<SourceId> {
-    sources_of(&select.from)
-}
-
-pub fn sources_of(from: &[Relation]) -> HashSet<SourceId> {
-    from.iter().flat_map(Relation::sources).map(|source| source.id).collect()
 }
 
 /// Visits the columns and aliases in them. The planner moves what IN, ANY or ALL looks for into the subquery, so that

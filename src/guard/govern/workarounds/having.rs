@@ -2,11 +2,11 @@
 
 use foldhash::HashSet;
 
-use super::correlation::own_sources;
 use super::merging::keep_from_merging;
+use super::reach::own_sources;
 use crate::grant::Grant;
 use crate::guard::govern::safe::Judge;
-use crate::guard::tree::{Bound, Call, ChildMut, ColumnRef, Definitions, Expr, Stored};
+use crate::guard::tree::{Bound, Call, ChildMut, ColumnRef, Definitions, Expr, SourceId, Stored};
 
 /// In `GROUP BY t.x HAVING t.x > 1`, MySQL (seen in 9.6) does not know the column if `t` is a merged derived table that
 /// computes it, as a shelter does a masked one.
@@ -34,18 +34,39 @@ pub fn materialize_computed_keys(bound: &mut Bound, grant: &Grant) {
 
 /// In `HAVING … (SELECT t.x AS v …)` with a fenced `t`, MySQL (seen in 9.6) loses the name `v`, and MariaDB (seen in
 /// 10.11) may select another group's value. Neither happens inside a call.
-pub fn wrap_selected_keys(bound: &mut Bound) {
+pub fn wrap_selected_keys(bound: &mut Bound, grant: &Grant) {
+    let enumerated = enumerated_keys(bound, grant);
     bound.query.each_select_mut(&mut |select| {
         let Some(mut having) = select.having.take() else { return };
         let own = own_sources(select);
         ChildMut::Expr(&mut having).walk(&mut |node| {
             let ChildMut::Query(query) = node else { return };
             for item in query.selects_mut().flat_map(|inner| &mut inner.items) {
-                if item.expr.as_column().is_some_and(|key| own.contains(&key.source)) {
+                if item
+                    .expr
+                    .as_column()
+                    .is_some_and(|key| own.contains(&key.source) && !enumerated.contains(&(key.source, key.column)))
+                {
                     item.expr = Expr::Call(Box::new(Call::builtin("coalesce", [item.expr.take()])));
                 }
             }
         });
         select.having = Some(having);
     });
+}
+
+/// A call would make text of an ENUM or a SET, which then no longer compares by its number.
+fn enumerated_keys(bound: &Bound, grant: &Grant) -> HashSet<(SourceId, usize)> {
+    let definitions = Definitions::of(bound);
+    let judge = Judge { bound, catalog: grant.catalog(), definitions: &definitions };
+    let is_enumerated = |key: &ColumnRef| {
+        judge.stored(*key).is_some_and(|column| ["enum", "set"].iter().any(|kind| column.type_name.starts_with(kind)))
+    };
+    let mut keys = HashSet::default();
+    bound.query.for_each_select(&mut |select| {
+        let items = select.items.iter().map(|item| &item.expr);
+        let columns = items.chain(&select.group_by).filter_map(Expr::as_column).filter(is_enumerated);
+        keys.extend(columns.map(|key| (key.source, key.column)));
+    });
+    keys
 }

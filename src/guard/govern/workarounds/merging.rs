@@ -2,7 +2,7 @@
 
 use foldhash::HashSet;
 
-use super::correlation::own_sources;
+use super::reach::own_sources;
 use crate::guard::tree::{Bound, Child, Definitions, Expr, OutputId, Query, SourceId};
 
 /// A shelter gets its fence, and a derived table or CTE the largest LIMIT.

@@ -7,6 +7,7 @@ mod having;
 mod merging;
 mod null_safe;
 mod pinned_joins;
+mod reach;
 mod semijoins;
 mod shared_sets;
 mod sought;
@@ -35,17 +36,17 @@ pub fn apply(bound: &mut Bound, grant: &Grant) {
             having::materialize_computed_keys(bound, grant);
             semijoins::avoid_under_outer_joins(bound);
             sought::wrap_subquery_values(bound);
-            sought::wrap_tableless(bound);
+            sought::lend_tables(bound);
             shared_sets::wrap_in_derived_tables(bound);
             windows::wrap_under_in(bound);
             variables::wrap_compared_sets(bound);
-            having::wrap_selected_keys(bound);
+            having::wrap_selected_keys(bound, grant);
             null_safe::keep_out_of_keys(bound);
         }
         Dialect::MariaDb => {
             correlation::materialize_correlated_groups(bound, grant.catalog());
             correlation::keep_tableless_subqueries(bound);
-            having::wrap_selected_keys(bound);
+            having::wrap_selected_keys(bound, grant);
             sought::wrap_aggregates_and_keys(bound);
             sought::wrap_subquery_values(bound);
             merging::fence_distinct_with_offset(bound);
@@ -66,7 +67,7 @@ fn wrap_subqueries(bound: &mut Bound, choose: fn(&mut Expr) -> Option<&mut Query
     ChildMut::Query(&mut statement).walk(&mut |node| {
         if let ChildMut::Expr(expr) = node
             && let Some(query) = choose(expr)
-            && !correlation::reads_outer_alias(Child::Query(query))
+            && !reach::reads_outer_alias(Child::Query(query))
         {
             wrap(bound, query);
         }

@@ -1,16 +1,21 @@
 //! Faults where IN, ANY or ALL seeks a value among a subquery's rows.
 
-use super::{ranked_against, wrap_subqueries};
-use crate::guard::tree::{Body, Bound, Call, ChildMut, Expr, Select, SubqueryKind};
+use super::ranked_against;
+use crate::guard::tree::{Body, Bound, Call, ChildMut, Expr, Query, SubqueryKind};
 
 /// MySQL (seen in 9.6) makes a comparison of `x <= ANY (SELECT 1)`, and then cannot read its own text of that when it
 /// pushes it into a UNION. It leaves a subquery with a table as it is.
-pub fn wrap_tableless(bound: &mut Bound) {
-    wrap_subqueries(bound, |expr| ranked_against(expr).filter(|query| query.as_select().is_some_and(is_bare_value)));
-}
-
-fn is_bare_value(select: &Select) -> bool {
-    select.from.is_empty() && !select.items.iter().any(|item| item.expr.has_aggregate() || item.expr.has_subquery())
+pub fn lend_tables(bound: &mut Bound) {
+    let mut statement = bound.query.take();
+    ChildMut::Query(&mut statement).walk(&mut |node| {
+        if let ChildMut::Expr(expr) = node
+            && let Some(Query { body: Body::Select(select), .. }) = ranked_against(expr)
+            && select.from.is_empty()
+        {
+            select.from.push(bound.one_row(Expr::number(1), false).0);
+        }
+    });
+    bound.query = statement;
 }
 
 /// In `(SELECT …) IN (SELECT …)`, MariaDB (seen in 10.11) may look for a stale value, and MySQL (seen in 9.6) may fail

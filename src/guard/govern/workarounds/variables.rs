@@ -3,7 +3,7 @@
 
 use std::cell::LazyCell;
 
-use super::correlation::{aggregates_columns_of, is_correlated, reads_outer_alias, sources_of};
+use super::reach::{aggregates_columns_of, is_correlated, reads_outer_alias, sources_of};
 use super::{ranked_against, wrap_subqueries};
 use crate::guard::tree::{
     Body, Bound, Call, Child, ChildMut, Expr, Relation, SourceId, SourceInfo, Stored, SubqueryKind, Window, With,
