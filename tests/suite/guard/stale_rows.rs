@@ -123,6 +123,22 @@ fn a_subquery_in_a_window_reads_its_own_group(dialect: Dialect) {
 
 on_engines!(a_subquery_in_a_window_reads_its_own_group: mysql, mariadb);
 
+/// MariaDB would give 0 for the first, and crash on the second.
+fn a_window_may_stand_beside_an_aggregate_of_no_rows(dialect: Dialect) {
+    let database = Database::with(dialect, SCRIPT);
+    let deployment = Deployment::on(&database, RULES);
+    let mut client = deployment.serve(&[]);
+    let sought = "9.75 IN (SELECT (SELECT 1.25 FROM people ORDER BY id DESC LIMIT 1) FROM people p";
+    for rest in ["", "LEFT JOIN (SELECT DISTINCT id a, id b FROM people) d ON p.score = d.b WHERE d.a < 0"] {
+        let sql = format!("SELECT min(id), max(min(score)) OVER () FROM people WHERE {sought} {rest})");
+        assert_eq!(client.query(&sql).rows(), &json!([[null, null]]), "{sql}");
+    }
+    let sql = "SELECT min(id) + 1, sum(count(*)) OVER w FROM people WHERE score > 2 WINDOW w AS (ORDER BY max(id))";
+    assert_eq!(client.query(sql).rows(), &json!([[3, "3"]]));
+}
+
+on_engines!(a_window_may_stand_beside_an_aggregate_of_no_rows: mysql, mariadb);
+
 /// MariaDB would look the key up once, with the last row that it stored.
 fn a_subquery_with_no_table_follows_the_outer_row(dialect: Dialect) {
     let database = Database::with(dialect, SCRIPT);

@@ -51,6 +51,7 @@ pub fn apply(bound: &mut Bound, grant: &Grant) {
             sought::wrap_subquery_values(bound);
             merging::fence_distinct_with_offset(bound);
             windows::fence_all(bound);
+            windows::separate_from_totals(bound);
             variables::hoist_out_of_subqueries(bound);
         }
         Dialect::Postgres => {
@@ -81,6 +82,15 @@ fn wrap(bound: &mut Bound, query: &mut Query) {
         let mut results: Vec<_> = select.items.iter().map(|item| item.output).collect();
         *query = bound.wrap(query.take(), &mut results);
     }
+}
+
+fn outside_subqueries(expr: &mut Expr, visit: &mut dyn FnMut(&mut Expr)) {
+    visit(expr);
+    expr.children_mut(&mut |child| {
+        if let ChildMut::Expr(inner) = child {
+            outside_subqueries(inner, visit);
+        }
+    });
 }
 
 /// The subquery of `x > ALL (…)` and its like.

@@ -4,9 +4,9 @@
 use std::cell::LazyCell;
 
 use super::reach::{aggregates_columns_of, is_correlated, reads_outer_alias, sources_of};
-use super::{ranked_against, wrap_subqueries};
+use super::{outside_subqueries, ranked_against, wrap_subqueries};
 use crate::guard::tree::{
-    Body, Bound, Call, Child, ChildMut, Expr, Relation, SourceId, SourceInfo, Stored, SubqueryKind, Window, With,
+    Body, Bound, Call, Child, Expr, Relation, SourceId, SourceInfo, Stored, SubqueryKind, Window, With,
 };
 use crate::mask::Mask;
 
@@ -90,15 +90,6 @@ pub fn lift_out_of_windows(bound: &mut Bound) {
         select.from.extend(laterals);
     });
     bound.query = statement;
-}
-
-fn outside_subqueries(expr: &mut Expr, visit: &mut dyn FnMut(&mut Expr)) {
-    visit(expr);
-    expr.children_mut(&mut |child| {
-        if let ChildMut::Expr(inner) = child {
-            outside_subqueries(inner, visit);
-        }
-    });
 }
 
 fn reads_a_hash(expr: &Expr, bound: &Bound) -> bool {
