@@ -55,7 +55,7 @@ pub fn repeat_inside_fences(bound: &mut Bound, grant: &Grant) {
 
 impl<'a> Copier<'a> {
     fn select(&mut self, select: &'a Select) {
-        let own: HashSet<SourceId> = select.from.iter().flat_map(Relation::sources).map(|source| source.id).collect();
+        let own: HashSet<SourceId> = select.source_ids().collect();
         if own.len() > MOST_TABLES {
             return;
         }

@@ -4,7 +4,7 @@
 use crate::catalog::{Catalog, Column};
 use crate::grant::Grant;
 use crate::guard::tree::{
-    At, Body, Bound, Call, ChildMut, ColumnRef, Expr, Origin, Query, Relation, Select, SourceId, SourceInfo, Stored,
+    At, Body, Bound, Call, ChildMut, ColumnRef, Expr, Origin, Query, Select, SourceId, SourceInfo, Stored,
 };
 
 /// These have no equality.
@@ -56,7 +56,7 @@ impl Restorer<'_> {
     fn select(&self, select: &mut Select, order_by: Vec<&mut Expr>) {
         let mut grouped = Vec::new();
         select.group_by.iter().for_each(|term| grouped_columns(term, select, &mut grouped));
-        let sources = select.from.iter().flat_map(Relation::sources).map(|source| source.id);
+        let sources = select.source_ids();
         let keyed: Vec<SourceId> = sources.filter(|&source| self.is_grouped_by_key(source, &grouped)).collect();
         if keyed.is_empty() {
             return;

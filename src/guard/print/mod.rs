@@ -12,7 +12,7 @@ pub use keys::{Key, Template};
 pub use names::Names;
 
 use super::fault::Fault;
-use super::tree::{Body, Bound, Cte, Expr, Item, Limit, Name, Order, Query, Relation, Select, SourceId, With};
+use super::tree::{Body, Bound, Cte, Expr, Item, Limit, Name, Order, Query, Select, SourceId, With};
 use crate::catalog::Catalog;
 use crate::dialect::Dialect;
 use crate::refusal::Code;
@@ -259,7 +259,7 @@ impl<'a> Printer<'a> {
 
     fn having(&mut self, select: &Select) {
         if self.dialect.is_mysql_family() && select.having.is_some() {
-            let mut own: Vec<_> = select.from.iter().flat_map(Relation::sources).map(|source| source.id).collect();
+            let mut own: Vec<_> = select.source_ids().collect();
             own.sort_unstable();
             self.grouped = Some(own);
         }

@@ -1,6 +1,6 @@
 //! The children of each node, written once for shared and for mutable references.
 
-use super::{Body, Call, Expr, Part, Query, Relation, Select, Source, SourceKind, Window};
+use super::{Body, Call, Expr, Part, Query, Relation, Select, Source, SourceId, SourceKind, Window};
 
 /// What an expression holds.
 pub enum Child<'a> {
@@ -231,6 +231,13 @@ impl Relation {
             }
         }
         found
+    }
+}
+
+impl Select {
+    /// Those of its own FROM, from left to right.
+    pub fn source_ids(&self) -> impl Iterator<Item = SourceId> {
+        self.from.iter().flat_map(Relation::sources).map(|source| source.id)
     }
 }
 

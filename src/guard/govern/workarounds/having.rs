@@ -3,10 +3,11 @@
 use foldhash::HashSet;
 
 use super::merging::keep_from_merging;
+use super::put_inside_a_call;
 use super::reach::own_sources;
 use crate::grant::Grant;
 use crate::guard::govern::safe::Judge;
-use crate::guard::tree::{Bound, Call, ChildMut, ColumnRef, Definitions, Expr, SourceId, Stored};
+use crate::guard::tree::{Bound, ChildMut, ColumnRef, Definitions, Expr, SourceId, Stored};
 
 /// In `GROUP BY t.x HAVING t.x > 1`, MySQL (seen in 9.6) does not know the column if `t` is a merged derived table that
 /// computes it, as a shelter does a masked one.
@@ -47,7 +48,7 @@ pub fn wrap_selected_keys(bound: &mut Bound, grant: &Grant) {
                     .as_column()
                     .is_some_and(|key| own.contains(&key.source) && !enumerated.contains(&(key.source, key.column)))
                 {
-                    item.expr = Expr::Call(Box::new(Call::builtin("coalesce", [item.expr.take()])));
+                    put_inside_a_call(&mut item.expr);
                 }
             }
         });

@@ -2,7 +2,6 @@
 
 use foldhash::HashSet;
 
-use super::reach::own_sources;
 use crate::guard::tree::{Bound, Child, Definitions, Expr, OutputId, Query, SourceId};
 
 /// A shelter gets its fence, and a derived table or CTE the largest LIMIT.
@@ -29,7 +28,7 @@ pub fn fence_distinct_with_offset(bound: &mut Bound) {
             && query.limit.offset.is_some()
             && let Some(select) = query.as_select().filter(|select| select.distinct)
         {
-            sources.extend(own_sources(select));
+            sources.extend(select.source_ids());
         }
     });
     keep_from_merging(bound, &sources);

@@ -18,7 +18,7 @@ pub use semijoins::Subqueries;
 
 use crate::dialect::Dialect;
 use crate::grant::Grant;
-use crate::guard::tree::{Body, Bound, Child, ChildMut, Comparison, Expr, Query, Select, SubqueryKind};
+use crate::guard::tree::{Body, Bound, Call, Child, ChildMut, Comparison, Expr, Query, Select, SubqueryKind};
 
 /// Those that change on which rows an expression runs, and so must come before the search for hazards.
 pub fn prepare(bound: &mut Bound, grant: &Grant) {
@@ -82,6 +82,10 @@ fn wrap(bound: &mut Bound, query: &mut Query) {
         let mut results: Vec<_> = select.items.iter().map(|item| item.output).collect();
         *query = bound.wrap(query.take(), &mut results);
     }
+}
+
+fn put_inside_a_call(expr: &mut Expr) {
+    *expr = Expr::Call(Box::new(Call::builtin("coalesce", [expr.take()])));
 }
 
 fn outside_subqueries(expr: &mut Expr, visit: &mut dyn FnMut(&mut Expr)) {

@@ -2,13 +2,13 @@
 
 use foldhash::HashSet;
 
-use crate::guard::tree::{Child, Expr, Query, Relation, Select, SourceId};
+use crate::guard::tree::{Child, Expr, Query, Select, SourceId};
 
 /// Whether it reads a column of a query around it.
 pub fn is_correlated(query: &Query) -> bool {
     let (mut own, mut read) = (HashSet::default(), Vec::new());
     Child::Query(query).walk(&mut |node| match node {
-        Child::Query(inner) => own.extend(inner.selects().flat_map(own_sources)),
+        Child::Query(inner) => own.extend(inner.selects().flat_map(Select::source_ids)),
         Child::Expr(Expr::Column(column)) => read.push(column.source),
         Child::Expr(_) => {}
     });
@@ -27,11 +27,7 @@ pub fn reads_outer_alias(node: Child) -> bool {
 }
 
 pub fn own_sources(select: &Select) -> HashSet<SourceId> {
-    sources_of(&select.from)
-}
-
-pub fn sources_of(from: &[Relation]) -> HashSet<SourceId> {
-    from.iter().flat_map(Relation::sources).map(|source| source.id).collect()
+    select.source_ids().collect()
 }
 
 /// An aggregate in a subquery belongs to the query whose columns it reads, and may to one whose alias it reads.

@@ -1,7 +1,7 @@
 //! Faults where IN, ANY or ALL seeks a value among a subquery's rows.
 
-use super::ranked_against;
-use crate::guard::tree::{Body, Bound, Call, ChildMut, Expr, Query, SubqueryKind};
+use super::{put_inside_a_call, ranked_against};
+use crate::guard::tree::{Body, Bound, ChildMut, Expr, Query, SubqueryKind};
 
 /// MySQL (seen in 9.6) makes a comparison of `x <= ANY (SELECT 1)`, and then cannot read its own text of that when it
 /// pushes it into a UNION. It leaves a subquery with a table as it is.
@@ -52,7 +52,7 @@ fn wrap_sought(within: ChildMut, may_be_stale: fn(&Expr) -> bool) {
             _ => return,
         };
         if may_be_stale(sought.bare()) {
-            **sought = Expr::Call(Box::new(Call::builtin("coalesce", [sought.take()])));
+            put_inside_a_call(sought);
         }
     });
 }

@@ -1,9 +1,7 @@
 //! The `hash` mask reads its key from variables, so MySQL and MariaDB take each subquery around it for one whose value
 //! may change. They run it again for each row, by roads that have faults.
 
-use std::cell::LazyCell;
-
-use super::reach::{aggregates_columns_of, is_correlated, reads_outer_alias, sources_of};
+use super::reach::{aggregates_columns_of, is_correlated, own_sources, reads_outer_alias};
 use super::{outside_subqueries, ranked_against, wrap_subqueries};
 use crate::guard::tree::{
     Body, Bound, Call, Child, Expr, Relation, SourceId, SourceInfo, Stored, SubqueryKind, Window, With,
@@ -63,7 +61,7 @@ pub fn lift_out_of_windows(bound: &mut Bound) {
         if select.with_rollup {
             return;
         }
-        let (own, mut laterals) = (LazyCell::new(|| sources_of(&select.from)), Vec::new());
+        let (own, mut laterals) = (own_sources(select), Vec::new());
         let mut lift = |expr: &mut Expr| {
             if matches!(expr, Expr::Subquery(SubqueryKind::Scalar | SubqueryKind::Exists, _))
                 && reads_a_hash(expr, bound)
