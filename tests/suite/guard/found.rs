@@ -183,6 +183,13 @@ const ON_MARIADB: &[(u64, &str)] = &[
         "SELECT r.id, name FROM visits r CROSS JOIN people WHERE r.id <=> people.tenant GROUP BY name, r.id HAVING name
            IN (SELECT name FROM visits GROUP BY visits.id HAVING 1 = 1)",
     ),
+    // Beside several windows a masked column was empty.
+    (
+        812,
+        "SELECT max(q.person) OVER (ORDER BY NULL) AS v1_0, CAST(sum(q.score) OVER (PARTITION BY score * (q.tenant)
+           ORDER BY NULL) AS signed) AS v1_1, concat(max(q.person) OVER (PARTITION BY person ORDER BY NULL), q.person)
+           AS v1_2 FROM sales q",
+    ),
     // A subquery read a stale row through a CTE.
     (
         434,

@@ -9,9 +9,11 @@ use crate::guard::tree::{
 };
 
 /// Beside grouping or a subquery, MariaDB (seen in 10.11) may read a merged derived table's column from whichever row it
-/// fetched last, which the filter need not have passed. A fence keeps a shelter from being merged.
+/// fetched last, which the filter need not have passed. Beside a second window it may lose a masked column's value. A
+/// fence keeps a shelter from being merged.
 pub fn fence_all(bound: &mut Bound) {
     let (mut has_window, mut follows_grouping, mut has_subquery) = (false, false, false);
+    let mut windows = 0;
     Child::Query(&bound.query).walk(&mut |node| match node {
         Child::Query(query) => {
             for select in query.selects().filter(|select| after_grouping(select, query).any(Expr::has_window)) {
@@ -20,9 +22,10 @@ pub fn fence_all(bound: &mut Bound) {
                     !select.group_by.is_empty() || after_grouping(select, query).any(Expr::has_aggregate);
             }
         }
+        Child::Expr(Expr::Call(call)) => windows += usize::from(call.over.is_some()),
         Child::Expr(expr) => has_subquery |= matches!(expr, Expr::Subquery(..) | Expr::InQuery { .. }),
     });
-    if follows_grouping || (has_window && has_subquery) {
+    if follows_grouping || windows > 1 || (has_window && has_subquery) {
         bound.sources.iter_mut().for_each(SourceInfo::fence);
     }
 }
