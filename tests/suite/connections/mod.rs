@@ -63,17 +63,15 @@ fn create_reader(database: &Database, name: &str, password: &str) {
 
 /// The ids of the database's other sessions; with `busy`, of those that run the query of [`start_slow_query`].
 fn sessions(database: &Database, busy: bool) -> Vec<String> {
-    let (sessions, running) = match database.dialect {
-        Dialect::Postgres => (
-            "SELECT pid FROM pg_stat_activity WHERE datname = current_database() AND application_name = 'sqlward'",
-            "AND state = 'active' AND query LIKE '%424242%'",
-        ),
-        _ => (
-            "SELECT id FROM information_schema.processlist WHERE db = database() AND id <> connection_id()",
-            "AND info LIKE '%424242%'",
-        ),
-    };
-    database.column(&format!("{sessions} {}", if busy { running } else { "" }))
+    if database.dialect == Dialect::Postgres {
+        return database.column(&format!(
+            "SELECT pid FROM pg_stat_activity WHERE datname = current_database() AND application_name = 'sqlward' {}",
+            if busy { "AND state = 'active' AND query LIKE '%424242%'" } else { "" }
+        ));
+    }
+    let is_slow = |statement: Option<String>| statement.is_some_and(|statement| statement.contains("424242"));
+    let sessions = database.mysql_sessions().into_iter();
+    sessions.filter_map(|(id, statement)| (!busy || is_slow(statement)).then_some(id)).collect()
 }
 
 fn kill_sessions(database: &Database) {
@@ -95,7 +93,7 @@ fn create_slow_view(database: &Database) {
 
 /// Returns the request's id once the database is at work on it.
 fn start_slow_query(client: &mut Client, database: &Database) -> u64 {
-    let request = send_query(client, "SELECT sum(id) + 424242 FROM slow");
+    let request = send_query(client, "SELECT sum(id) + 424242, '😀' FROM slow");
     eventually("the query runs", || sessions(database, true).pop());
     request
 }

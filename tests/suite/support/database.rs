@@ -130,6 +130,21 @@ impl Database {
     pub fn value(&self, sql: &str) -> String {
         self.column(sql).into_iter().next().expect("the query gave no row")
     }
+
+    /// The other sessions on this database of MySQL or MariaDB: each one's id, and the statement that it runs.
+    ///
+    /// MySQL's `information_schema.processlist` fails while any session of the server has an emoji in its statement.
+    #[track_caller]
+    pub fn mysql_sessions(&self) -> Vec<(String, Option<String>)> {
+        let own = self.value("SELECT connection_id()");
+        let sessions = self.answer("SHOW FULL PROCESSLIST").rows.into_iter().filter_map(|row| match &row[..] {
+            [Some(id), _, _, Some(database), _, _, _, statement, ..] if *database == self.name && *id != own => {
+                Some((id.clone(), statement.clone()))
+            }
+            _ => None,
+        });
+        sessions.collect()
+    }
 }
 
 impl Drop for Database {

@@ -22,11 +22,9 @@ fn open(dialect: Dialect, script: &str) -> (Database, Unguarded) {
 }
 
 /// Waits until this many of our connections run a statement.
-async fn await_working(database: &Database, count: &str) {
-    let sql = "SELECT count(*) FROM information_schema.processlist
-        WHERE db = database() AND command <> 'Sleep' AND id <> connection_id()";
+async fn await_working(database: &Database, count: usize) {
     let deadline = Instant::now() + Duration::from_secs(20);
-    while database.value(sql) != count {
+    while database.mysql_sessions().iter().filter(|(_, statement)| statement.is_some()).count() != count {
         assert!(Instant::now() < deadline, "there were never {count} at work");
         tokio::time::sleep(Duration::from_millis(20)).await;
     }
@@ -130,19 +128,19 @@ fn the_cap_a_timeout_and_a_cancellation_end_the_work(dialect: Dialect) {
         let endless = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 900)
             SELECT repeat('x', 200), SLEEP(0.001) FROM n a, n b";
         assert_eq!(engine.reply(endless).await.unwrap()["count"], 200);
-        await_working(&database, "0").await;
+        await_working(&database, 0).await;
 
         assert_eq!(engine.reply_within(SLOW, &call(0.3)).await.unwrap_err().code, Code::Timeout);
-        await_working(&database, "0").await;
+        await_working(&database, 0).await;
 
         let slow = call(600.0);
         let meanwhile = async {
-            await_working(&database, "1").await;
+            await_working(&database, 1).await;
             assert_eq!(engine.rows("SELECT 1").await, json!([[1]]));
             slow.cancel.cancel();
         };
         assert_eq!(tokio::join!(engine.reply_within(SLOW, &slow), meanwhile).0, Err(Refusal::cancelled()));
-        await_working(&database, "0").await;
+        await_working(&database, 0).await;
         assert_eq!(engine.rows("SELECT 2").await, json!([[2]]));
     });
 }
