@@ -104,7 +104,7 @@ pub fn has_windows(select: &Select) -> bool {
 
 /// What a term of GROUP BY or DISTINCT ON stands for.
 pub fn term<'a>(select: &'a Select, term: &'a Expr) -> &'a Expr {
-    match term.bare() {
+    match term.without_direction().0.bare() {
         Expr::Position(position) => select.items[*position].expr.bare(),
         Expr::Collate(inner, _) => self::term(select, inner),
         other => other,

@@ -1,5 +1,6 @@
 //! A database's schema, indexed by the engine's own rules for names.
 
+mod family;
 mod schema;
 mod texts;
 
@@ -23,6 +24,7 @@ pub struct Catalog {
     tables_by_name: HashMap<String, Vec<TableId>>,
     routines_by_name: HashMap<String, Vec<usize>>,
     shown_names: Vec<String>,
+    families: HashMap<TableId, family::Family>,
 }
 
 impl Catalog {
@@ -35,7 +37,9 @@ impl Catalog {
         for (position, routine) in schema.routines.iter().enumerate() {
             routines_by_name.entry(schema.dialect.fold(&routine.name)).or_default().push(position);
         }
-        let mut catalog = Self { schema, tables_by_name, routines_by_name, shown_names: Vec::new() };
+        let (shown_names, families) = Default::default();
+        let mut catalog = Self { schema, tables_by_name, routines_by_name, shown_names, families };
+        catalog.families = family::families(&catalog);
         catalog.shown_names = catalog
             .entries()
             .map(|(id, table)| match catalog.find(None, &table.name) {
@@ -84,6 +88,17 @@ impl Catalog {
     /// The position of a table's column.
     pub fn column(&self, table: TableId, name: &str) -> Option<usize> {
         self.table(table).columns.iter().position(|column| self.schema.dialect.same_name(&column.name, name))
+    }
+
+    /// PostgreSQL's partitions and inheritance children of a table, at any depth.
+    pub fn descendants(&self, table: TableId) -> &[TableId] {
+        self.families.get(&table).map_or(&[], |family| &family.descendants)
+    }
+
+    /// The indexes through which a table's rows may be read: its own, and its descendants'.
+    pub fn usable_indexes(&self, table: TableId) -> impl Iterator<Item = &Index> {
+        let inherited = self.families.get(&table).into_iter().flat_map(|family| &family.indexes);
+        self.table(table).indexes.iter().chain(inherited).filter(|index| !index.unusable)
     }
 
     /// The functions of this name, in any schema, that are not built in. `name` is folded.

@@ -212,6 +212,9 @@ pub struct UserType {
     /// Of a composite type.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub fields: Vec<Column>,
+    /// Of a domain: the composite type or table row type that it holds, or is an array of.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub composite: Option<QualifiedName>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]

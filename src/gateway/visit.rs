@@ -91,6 +91,12 @@ impl<'a> Visit<'a> {
         // In this order, so that the analysis takes place while the database works.
         let warnings = async { analysis::warnings(sql, &approved.query, &approved.grant) };
         let (rows, warnings) = join(self.run(&approved, caps, &turn), warnings).await;
+        let rows = rows.map_err(|mut refusal| {
+            if refusal.code == Code::DatabaseError && refusal.hint.is_none() {
+                refusal.hint = guard::habit_hint(sql, approved.grant.dialect()).map(str::to_owned);
+            }
+            refusal
+        });
         let reply = rows?.finish(&Envelope {
             database: self.database_label(),
             offset: page.offset,

@@ -180,6 +180,11 @@ impl ApprovedQuery {
         self.governance.applies
     }
 
+    /// Whether a row filter may raise an error, whose text could quote what the caller may not see.
+    pub fn filter_can_fail(&self) -> bool {
+        self.governance.filter_can_fail
+    }
+
     /// Whether the connection must hold the mask key, under the names in [`crate::mask`].
     pub fn uses_mask_key(&self) -> bool {
         self.governance.uses_mask_key

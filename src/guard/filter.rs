@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::bind::{self, Author};
 use super::fault::Fault;
-use super::govern::Subqueries;
+use super::govern::{self, Subqueries};
 use super::parse::Screened;
 use super::print::{self, Names};
 use super::tree::{
@@ -27,13 +27,22 @@ struct Compiled {
     reads: Reads,
     has_subquery: bool,
     computes: bool,
+    can_fail: bool,
+    planner_settings: Vec<&'static str>,
     subqueries: Subqueries,
     pinned: Vec<usize>,
 }
 
 impl RowFilter {
     /// `everything` is a [`Grant::everything`]: filters see real rows, hidden columns and tables that are not granted.
-    pub fn compile(condition: &str, table: TableId, everything: &Grant, attributes: &Values) -> Result<Self, Refusal> {
+    /// `is_protected` tells whether a rule hides or masks a table's column.
+    pub fn compile(
+        condition: &str,
+        table: TableId,
+        everything: &Grant,
+        attributes: &Values,
+        is_protected: &dyn Fn(TableId, usize) -> bool,
+    ) -> Result<Self, Refusal> {
         let compile = || {
             let screened = Screened::condition(condition, everything.dialect())?;
             let depth = screened.depth;
@@ -41,7 +50,8 @@ impl RowFilter {
                 let query = query_of(screened.parse_condition()?, table, everything);
                 let mut bound = bind::bind(query, depth, condition, everything, Author::Caller)?;
                 values::fill(&mut bound, everything.catalog(), attributes, Fit::Exact)?;
-                Compiled::of(&bound, everything)
+                let settings = govern::avoid_revealing_in_filter(&mut bound, everything.catalog(), is_protected);
+                Compiled::of(&bound, everything, settings)
             })
         };
         compile().map(|compiled| Self(Arc::new(compiled))).map_err(|fault| fault.into_refusal(condition))
@@ -67,6 +77,14 @@ impl RowFilter {
         self.0.computes
     }
 
+    pub(super) fn can_fail(&self) -> bool {
+        self.0.can_fail
+    }
+
+    pub(super) fn planner_settings(&self) -> &[&'static str] {
+        &self.0.planner_settings
+    }
+
     pub(super) fn subqueries(&self) -> Subqueries {
         self.0.subqueries
     }
@@ -86,7 +104,7 @@ fn query_of(condition: Expr, table: TableId, everything: &Grant) -> Query {
 }
 
 impl Compiled {
-    fn of(bound: &Bound, everything: &Grant) -> Result<Self, Fault> {
+    fn of(bound: &Bound, everything: &Grant, planner_settings: Vec<&'static str>) -> Result<Self, Fault> {
         let catalog = everything.catalog();
         let condition = bound.query.as_select().and_then(|select| select.condition.as_ref()).unwrap_or(&Expr::NULL);
         let pinned_by = |term: &Expr| {
@@ -103,6 +121,8 @@ impl Compiled {
             reads: Reads::of(bound),
             has_subquery: condition.has_subquery(),
             computes: computes(condition),
+            can_fail: govern::can_fail(bound, everything),
+            planner_settings,
             subqueries: Subqueries::of(&bound.query),
             pinned: condition.conjuncts().into_iter().filter_map(pinned_by).collect(),
         })

@@ -24,7 +24,7 @@ pub use fault::position;
 pub use filter::RowFilter;
 pub use govern::key_reads;
 use parse::Screened;
-pub use parse::{fingerprint, names_in};
+pub use parse::{fingerprint, habit_hint, names_in};
 pub use print::{Key, Template};
 use tree::Bound;
 pub use values::{Value, Values, is_moment, is_uuid};

@@ -128,3 +128,10 @@ WITH RECURSIVE t AS (SELECT id FROM users WHERE id = 1 UNION ALL SELECT u.id FRO
 WITH RECURSIVE t (n) AS (SELECT 1 UNION ALL SELECT n % 3 + 1 FROM t) CYCLE n SET looped USING path SELECT * FROM t
 WITH RECURSIVE t (n) AS (SELECT 1 UNION ALL SELECT n % 2 + 1 FROM t) SEARCH BREADTH FIRST BY n SET place
   CYCLE n SET looped TO 'y' DEFAULT 'n' USING path SELECT n, looped FROM t
+
+-- The engine alone reads freed memory on these.
+-- expect: rows [[2]]
+SELECT count(*) FROM (SELECT repeat('x', id * 30), jsonb_set_lax(body, '{a}', NULL) AS j FROM events OFFSET 0) e WHERE j -> 'a' = 'null'
+SELECT count(*) FROM events, (SELECT NULL::jsonb AS v) n WHERE jsonb_set_lax(body, '{a}', replacement => v) -> 'a' = 'null'
+-- expect: answer
+SELECT jsonb_set_lax(body, '{a}', '1'), jsonb_set_lax(body, '{kind}', NULL, true, 'delete_key') FROM events

@@ -44,7 +44,18 @@ SELECT id FROM a LIMIT 2, 3
 -- on: sqlite mysql mariadb
 -- expect: syntax lower
 SELECT id FROM users WHERE name ILIKE 'a%'
+-- on: mysql mariadb
+-- expect: syntax left union
+SELECT 1 FROM a FULL OUTER JOIN b ON a.x = b.x
+-- expect: database_error put last
+SELECT id FROM a ORDER BY x NULLS LAST
+-- expect: database_error case
+SELECT count(*) FILTER (WHERE x > 1) FROM a
+-- expect: database_error signed char
+SELECT CAST(id AS text) FROM a
 -- on: all
+-- expect: syntax table quote
+SELECT * FROM order
 
 -- expect: syntax
 ;

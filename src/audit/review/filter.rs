@@ -1,5 +1,6 @@
 //! Which calls a reviewer asks about.
 
+use std::borrow::Cow;
 use std::fmt;
 
 use jiff::civil::{Date, DateTime};
@@ -7,6 +8,8 @@ use jiff::tz::TimeZone;
 use jiff::{Span, Timestamp};
 
 use super::call::Call;
+
+const QUOTES: [char; 2] = ['"', '`'];
 
 /// A call must meet every condition that is set.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -54,13 +57,20 @@ impl fmt::Display for Filter {
     }
 }
 
-/// Case is ignored, and leading parts may be left out: `email` finds `users.email`.
+/// Case and quotes are ignored, and leading parts may be left out: `email` finds `users.email`.
 fn is_among<'call>(wanted: Option<&str>, mut names: impl Iterator<Item = &'call str>) -> bool {
     let Some(wanted) = wanted else { return true };
+    let unquoted = if wanted.contains(QUOTES) { Cow::Owned(wanted.replace(QUOTES, "")) } else { wanted.into() };
+    // The log leaves out the schema of a table that the engine finds without one.
+    let bare = ["public.", "main."].into_iter().find_map(|schema| unquoted.strip_prefix(schema));
     names.any(|name| {
-        let parts = name.len().checked_sub(wanted.len()).and_then(|start| name.split_at_checked(start));
-        parts.is_some_and(|(front, end)| end.eq_ignore_ascii_case(wanted) && (front.is_empty() || front.ends_with('.')))
+        ends_in(name, wanted) || ends_in(name, &unquoted) || bare.is_some_and(|bare| bare.eq_ignore_ascii_case(name))
     })
+}
+
+fn ends_in(name: &str, wanted: &str) -> bool {
+    let parts = name.len().checked_sub(wanted.len()).and_then(|start| name.split_at_checked(start));
+    parts.is_some_and(|(front, end)| end.eq_ignore_ascii_case(wanted) && (front.is_empty() || front.ends_with('.')))
 }
 
 /// A moment, given as an age (`24h`, `7d`), a date or a time. Without an offset it is in UTC, like the log.
@@ -109,5 +119,7 @@ mod tests {
         let matches = |wanted| is_among(Some(wanted), ["billing.cards.número"].into_iter());
         assert!(matches("número") && matches("CARDS.número") && matches("billing.cards.número"));
         assert!(!matches("mero") && !matches("xmero") && !matches("cards") && !matches("s.número"));
+        assert!(matches(r#""billing"."cards".número"#) && !matches("public.cards.número"));
+        assert!(is_among(Some("public.cards"), ["cards"].into_iter()));
     }
 }

@@ -97,10 +97,12 @@ fn write_text(mut out: impl Write, summary: &Summary) -> io::Result<()> {
 
     let reads = summary.reads.iter().map(|read| {
         let columns = read.columns.iter().map(String::as_str).collect::<Vec<_>>().join(", ");
-        let [principal, database, table] = [&read.principal, &read.database, &read.table].map(|name| text(name));
-        [principal, database, table, number(grouped(read.calls)), number(grouped(read.rows)), text(&columns)]
+        let names = [&read.principal, &read.role, &read.database, &read.table];
+        let [principal, role, database, table] = names.map(|name| text(name));
+        [principal, role, database, table, number(grouped(read.calls)), number(grouped(read.rows)), text(&columns)]
     });
-    write_table(&mut out, "Who read what", ["principal", "database", "table", "calls", "rows", "columns"], reads)?;
+    let header = ["principal", "role", "database", "table", "calls", "rows", "columns"];
+    write_table(&mut out, "Who read what", header, reads)?;
     write_shapes(&mut out, "Commonest queries", &summary.commonest)?;
     write_shapes(&mut out, "Slowest queries", &summary.slowest)?;
     let unused = summary.unused_grants.iter().flatten().map(|grant| {

@@ -1,7 +1,7 @@
 //! The server's errors, as refusals.
 
 use tokio_postgres::Error;
-use tokio_postgres::error::{DbError, Severity, SqlState};
+use tokio_postgres::error::{DbError, ErrorPosition, Severity, SqlState};
 
 use crate::engine::dial::{root_cause, unavailable};
 use crate::engine::pool::{Failure, connection_lost, row_too_large};
@@ -11,6 +11,20 @@ use crate::refusal::{Code, Reason, Refusal};
 
 /// A message may quote a value of any length.
 const LONGEST_MESSAGE: usize = 600;
+
+/// What to say where the server's own message could quote a row, by the start of the error's code.
+const MISTAKES: [(&[&str], &str); 8] = [
+    (&["21"], "a subquery that stands for one value gave more than one row"),
+    (&["22003"], "a number is out of range for its type"),
+    (&["22007", "22008", "22009", "22015"], "a date, time or interval is not valid"),
+    (&["22012"], "division by zero"),
+    (&["2201B"], "a regular expression is not valid"),
+    (&["22P02"], "a value is not valid for the type that it is cast to"),
+    (&["2203"], "a JSON document or path is not valid, or does not have the shape that is asked for"),
+    (&["22"], "a function or operator met a value that it does not take"),
+];
+/// The classes of errors that tell of the statement or the server, and never of a row.
+const WITHOUT_VALUES: [&str; 7] = ["0A", "25", "40", "53", "54", "55", "57"];
 
 /// Why a transaction did not run to its end.
 #[derive(Debug)]
@@ -68,6 +82,10 @@ fn refusal(error: &DbError, query: Option<&ApprovedQuery>) -> Refusal {
     let is_governed = query.is_some_and(ApprovedQuery::is_governed);
     let code = match *error.code() {
         SqlState::LOCK_NOT_AVAILABLE => return lock_not_granted(),
+        SqlState::UNDEFINED_COLUMN if is_governed && error.routine() == Some("unknown_attribute") => {
+            return Refusal::new(Code::Unsupported, "a field of a computed row of a table with access rules")
+                .hint("Take the column first, as in (array_agg(t.name))[1], or use to_jsonb(t).");
+        }
         // These name what a filter or mask reads.
         SqlState::UNDEFINED_COLUMN | SqlState::UNDEFINED_TABLE | SqlState::INSUFFICIENT_PRIVILEGE if is_governed => {
             return Refusal::new(
@@ -83,6 +101,9 @@ fn refusal(error: &DbError, query: Option<&ApprovedQuery>) -> Refusal {
         }
         _ => Code::DatabaseError,
     };
+    if query.is_some_and(ApprovedQuery::filter_can_fail) && may_quote_a_row(error) {
+        return Refusal::new(code, mistake(error.code().code()));
+    }
     let restore = |text: &str| {
         let start = &text[..text.floor_char_boundary(LONGEST_MESSAGE)];
         let restored = query.map_or_else(|| start.to_owned(), |query| query.restore_names(start));
@@ -95,4 +116,17 @@ fn refusal(error: &DbError, query: Option<&ApprovedQuery>) -> Refusal {
     // The server's guess at a mistyped column could be one that the role may not see.
     refusal.hint = error.hint().filter(|_| *error.code() != SqlState::UNDEFINED_COLUMN).map(restore);
     refusal
+}
+
+/// An error that points into the statement was found before any row was read.
+fn may_quote_a_row(error: &DbError) -> bool {
+    !matches!(error.position(), Some(ErrorPosition::Original(_)))
+        && !WITHOUT_VALUES.iter().any(|class| error.code().code().starts_with(class))
+}
+
+fn mistake(code: &str) -> String {
+    let known = MISTAKES.iter().find(|(starts, _)| starts.iter().any(|start| code.starts_with(start)));
+    let words =
+        known.map_or("the query failed; on a restricted table the server's message is withheld", |known| known.1);
+    format!("{words} (error {code})")
 }

@@ -124,14 +124,20 @@ impl Binder<'_> {
         let name = written(path);
         let lower = name.to_ascii_lowercase();
         let elsewhere = Dialect::ALL.into_iter().find(|&other| dialect::function(other, &lower).is_some());
-        let advice = match (elsewhere, closest(&name, dialect::function_names(self.dialect))) {
+        let similar = closest(&name, dialect::function_names(self.dialect));
+        // The engine's other built-ins are not known here, so only what is plainly a slip counts as missing.
+        let is_slip = elsewhere.is_some_and(|other| other != self.dialect)
+            || similar.is_some_and(|similar| lower.len() > 4 && strsim::osa_distance(similar, &lower) == 1);
+        let exists = !is_slip || self.catalog.routines_named(&lower).next().is_some();
+        let advice = match (elsewhere, similar) {
             (Some(other), _) if other != self.dialect => {
                 format!("That is a function of {other}, and this is {}. ", self.dialect)
             }
             (_, Some(similar)) if similar != lower => did_you_mean(similar.to_owned()) + " ",
             _ => String::new(),
         };
-        not_allowed(format!("the function {name}"), &advice, &path[0]).because(Reason::Denied(name))
+        let fault = not_allowed(format!("the function {name}"), &advice, &path[0]);
+        fault.because(if exists { Reason::Denied(name) } else { Reason::Missing(name) })
     }
 
     pub(super) fn allow_operator(&self, operator: &mut Operator) -> Result<(), Fault> {
@@ -197,18 +203,32 @@ impl Binder<'_> {
         if may_be_builtin && dialect::is_postgres_type(name) {
             return Some(BUILTIN_SCHEMA.to_owned());
         }
-        let is_in = |schema: &&str| {
-            self.catalog.types.iter().any(|own| own.schema == *schema && own.name == name)
-                || self.grant.find(Some(schema), name).is_some_and(|granted| {
-                    !self.grant.governs(granted)
-                        && granted.columns.len() == self.catalog.table(granted.id).columns.len()
-                })
-        };
+        let is_in = |schema: &&str| self.shows_type(schema, name);
         let found = match schema {
             Some(schema) => Some(schema).filter(is_in),
             None => self.catalog.search_path.iter().map(String::as_str).find(is_in),
         };
         found.or((may_be_builtin && self.grant.adds_function(name)).then_some(BUILTIN_SCHEMA)).map(str::to_owned)
+    }
+
+    /// Whether the role may know the name of every field in it, at any depth.
+    fn shows_type(&self, schema: &str, name: &str) -> bool {
+        let (mut seen, mut pending) = (Vec::new(), vec![(schema, name)]);
+        while let Some((schema, name)) = pending.pop() {
+            if seen.contains(&(schema, name)) {
+                continue;
+            }
+            seen.push((schema, name));
+            if let Some(own) = self.catalog.types.iter().find(|own| own.schema == schema && own.name == name) {
+                let inner = own.fields.iter().filter_map(|field| field.composite.as_deref()).chain(&own.composite);
+                pending.extend(inner.map(|inner| (inner.schema.as_str(), inner.name.as_str())));
+            } else if !self.grant.find(Some(schema), name).is_some_and(|granted| {
+                (0..self.catalog.table(granted.id).columns.len()).all(|position| granted.shows_plainly(position))
+            }) {
+                return false;
+            }
+        }
+        true
     }
 }
 

@@ -92,6 +92,7 @@ impl Binder<'_> {
         until_fault(|visit| call.exprs_mut(visit), |expr| self.expr(expr))?;
         over.as_mut().map_or(Ok(()), |window| self.window(window))?;
         call.over = over;
+        renew_null_replacement(call);
         self.scope().is_in_aggregate = was_in_aggregate;
         self.scope().aliases = outside;
         Ok(())
@@ -170,5 +171,24 @@ fn type_as_text(expr: &mut Expr) {
     if matches!(expr, Expr::Call(call) if call.name() == "pg_typeof") {
         let target = TypeName { words: vec!["TEXT"], kind: TypeKind::Text, ..TypeName::default() };
         *expr = Expr::Cast(Box::new(Cast { operand: expr.take(), target, style: CastStyle::Standard }));
+    }
+}
+
+/// PostgreSQL's `jsonb_set_lax` (seen in 18.6) overwrites a NULL argument, and where that is a constant it reads freed
+/// memory for the next row. One that hangs on the clock is computed anew.
+fn renew_null_replacement(call: &mut Call) {
+    if call.name() != "jsonb_set_lax" {
+        return;
+    }
+    let arguments = call.parts.iter_mut().flat_map(|parts| parts.split_mut(|part| *part == Part::Words(",")));
+    for (position, argument) in arguments.enumerate() {
+        let value = match argument {
+            [Part::Expr(value)] if position == 2 => value,
+            [Part::Label(name), _, Part::Expr(value)] if name.text == "replacement" => value,
+            _ => continue,
+        };
+        let call = |name, arguments: Vec<Expr>| Expr::Call(Box::new(Call::builtin(name, arguments)));
+        let now = || call("pg_catalog.to_jsonb", vec![call("pg_catalog.now", Vec::new())]);
+        *value = call("coalesce", vec![value.take(), call("nullif", vec![now(), now()])]);
     }
 }

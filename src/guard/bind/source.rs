@@ -216,6 +216,10 @@ fn restrict(options: &mut TableOptions, at: At) -> Result<(), Fault> {
     if options.sample.as_ref().is_some_and(|sample| !matches!(sample.percent, Expr::Literal(_))) {
         return Err(Fault::unsupported("a computed sample size on a table with access rules", at.0));
     }
+    // The seeds that choose a row tell its place on the page, and so how much lies before it.
+    if options.sample.as_ref().is_some_and(|sample| sample.seed.is_some()) {
+        return Err(Fault::unsupported("REPEATABLE on a table with access rules", at.0).hint("Leave it out."));
+    }
     Ok(())
 }
 

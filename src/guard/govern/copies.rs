@@ -85,7 +85,10 @@ impl<'a> Copier<'a> {
                 } else {
                     continue;
                 };
-                if equality.restricts.contains(&other.source) && own.contains(&other.source) {
+                if equality.restricts.contains(&other.source)
+                    && own.contains(&other.source)
+                    && self.reads_alike(term.expr, [column, other])
+                {
                     self.copy(term.expr, column, other);
                 }
             }
@@ -108,6 +111,12 @@ impl<'a> Copier<'a> {
             && operator.comparison() == Some(Comparison::Equal)
             && pair.iter().all(|&column| self.is_plain(column)))
         .then_some(pair)
+    }
+
+    /// PostgreSQL reads a string as a value of the column's type, which it need not fit in a narrower one.
+    fn reads_alike(&self, term: &Expr, columns: [ColumnRef; 2]) -> bool {
+        let [left, right] = columns.map(|column| self.judge.stored(column).map(|column| &column.type_name));
+        left == right || !term.any(&mut |expr| matches!(expr, Expr::Literal(Literal::Text(_))))
     }
 
     /// The one column of this SELECT's own that the term reads.

@@ -1,18 +1,23 @@
 //! PostgreSQL lets a query that groups by a table's primary key read the table's other columns. It does not see the
 //! key through a shelter, so those columns join the GROUP BY, where they change nothing.
 
-use crate::catalog::{Catalog, Column};
+use foldhash::HashSet;
+
+use crate::catalog::{Catalog, TypeKind};
 use crate::grant::Grant;
 use crate::guard::tree::{
-    At, Body, Bound, Call, ChildMut, ColumnRef, Expr, Origin, Query, Select, SourceId, SourceInfo, Stored,
+    At, Body, Bound, Call, Child, ChildMut, ColumnRef, Expr, Origin, Part, Query, Select, SourceId, SourceInfo, Stored,
 };
 
-/// These have no equality.
-const UNGROUPABLE: [&str; 10] =
-    ["json", "jsonpath", "xml", "point", "line", "lseg", "box", "path", "polygon", "circle"];
+/// The engine refuses more, and each is compared with every part of the select list.
+const MOST_TERMS: usize = 1664;
+
+/// A source, and one of its columns or else its whole row.
+type Read = (SourceId, Option<usize>);
 
 pub fn restore_key_grouping(bound: &mut Bound, grant: &Grant) {
-    Restorer { sources: &bound.sources, catalog: grant.catalog() }.child(ChildMut::Query(&mut bound.query));
+    let restorer = Restorer { sources: &bound.sources, catalog: grant.catalog() };
+    bound.query.each_query_mut(&mut |query| restorer.query(query));
 }
 
 struct Restorer<'a> {
@@ -22,46 +27,47 @@ struct Restorer<'a> {
 
 /// Of one SELECT.
 struct Group {
+    own: HashSet<SourceId>,
     /// The sheltered sources whose primary key it groups by.
     keyed: Vec<SourceId>,
-    grouped: Vec<ColumnRef>,
+    /// What is in any grouping set. It is NULL in the rows of the other sets, and must stay so.
+    terms: Vec<Expr>,
+    /// What those in ROLLUP, CUBE and GROUPING SETS read.
+    rolled_up: HashSet<Read>,
     added: Vec<Expr>,
 }
 
 impl Restorer<'_> {
-    fn child(&self, child: ChildMut) {
-        match child {
-            ChildMut::Expr(expr) => expr.children_mut(&mut |child| self.child(child)),
-            ChildMut::Query(query) => {
-                query.children_mut(&mut |child| self.child(child));
-                self.query(query);
-            }
-        }
-    }
-
     fn query(&self, query: &mut Query) {
         match &mut query.body {
             Body::Select(select) => self.select(select, query.order_by.iter_mut().map(|term| &mut term.expr).collect()),
-            Body::Set(first, rest) => {
-                for arm in std::iter::once(&mut **first).chain(rest.iter_mut().map(|(_, arm)| arm)) {
-                    if let Body::Select(select) = arm {
-                        self.select(select, Vec::new());
-                    }
-                }
-            }
+            Body::Set(..) => query.selects_mut().for_each(|select| self.select(select, Vec::new())),
             Body::Values(_) | Body::Nested(_) => {}
         }
     }
 
     fn select(&self, select: &mut Select, order_by: Vec<&mut Expr>) {
-        let mut grouped = Vec::new();
-        select.group_by.iter().for_each(|term| grouped_columns(term, select, &mut grouped));
-        let sources = select.source_ids();
-        let keyed: Vec<SourceId> = sources.filter(|&source| self.is_grouped_by_key(source, &grouped)).collect();
+        let grouped: HashSet<_> = select.group_by.iter().flat_map(|term| in_every_set(term, select)).collect();
+        let keyed: Vec<_> = select.source_ids().filter(|&source| self.is_grouped_by_key(source, &grouped)).collect();
         if keyed.is_empty() {
             return;
         }
-        let mut group = Group { keyed, grouped, added: Vec::new() };
+        let (mut terms, mut rolled_up, mut seen) = (Vec::new(), HashSet::default(), HashSet::default());
+        for whole in &select.group_by {
+            let is_rolled_up = matches!(whole, Expr::Grouping(..));
+            // Positions may name one long item many times.
+            let is_new = |term: &&Expr| seen.insert((std::ptr::from_ref(*term), is_rolled_up));
+            for term in in_any_set(whole, select).into_iter().filter(is_new) {
+                rolled_up.extend(reads(term).into_iter().filter(|_| is_rolled_up));
+                if !terms.contains(term) {
+                    terms.push(term.clone());
+                }
+                if terms.len() > MOST_TERMS {
+                    return;
+                }
+            }
+        }
+        let mut group = Group { own: select.source_ids().collect(), keyed, terms, rolled_up, added: Vec::new() };
         let mut restore = |expr: &mut Expr| self.restore(expr, &mut group, false);
         select
             .items
@@ -75,13 +81,12 @@ impl Restorer<'_> {
         select.group_by.append(&mut group.added);
     }
 
-    fn is_grouped_by_key(&self, source: SourceId, grouped: &[ColumnRef]) -> bool {
+    fn is_grouped_by_key(&self, source: SourceId, grouped: &HashSet<Read>) -> bool {
         let info = &self.sources[source.0];
         let (Origin::Table(table), Some(_)) = (info.origin, &info.shelter) else { return false };
         let is_grouped = |&position: &usize| {
-            grouped.iter().any(|own| {
-                own.source == source && info.columns[own.column].stored == Stored::Table { position, mask: None }
-            })
+            let column = info.columns.iter().position(|column| column.stored == Stored::Table { position, mask: None });
+            column.is_some() && grouped.contains(&(source, column))
         };
         let key = &self.catalog.table(table).primary_key;
         !key.is_empty() && key.iter().all(is_grouped)
@@ -89,18 +94,31 @@ impl Restorer<'_> {
 
     /// Makes each read of a keyed source's columns legal, outside aggregates and in subqueries too.
     fn restore(&self, expr: &mut Expr, group: &mut Group, is_in_subquery: bool) {
-        let can_group = match &*expr {
-            Expr::Column(column) if group.keyed.contains(&column.source) && !group.grouped.contains(column) => {
-                self.can_group(*column)
-            }
+        // In a subquery the engine recognises only a grouped column, and no grouped expression.
+        if (!is_in_subquery || expr.as_column().is_some()) && group.terms.contains(expr.bare()) {
+            return;
+        }
+        // An aggregate in a subquery belongs to the innermost query whose columns it reads.
+        let is_own_aggregate = matches!(&*expr, Expr::Call(call) if call.aggregate)
+            && (!is_in_subquery || reads(expr).iter().all(|(source, _)| group.own.contains(source)));
+        let can_group = match expr {
+            Expr::Column(column) if group.keyed.contains(&column.source) => self.can_group(*column),
             Expr::WholeRow(source) if group.keyed.contains(source) => (0..self.sources[source.0].columns.len())
                 .all(|column| self.can_group(ColumnRef { source: *source, column, at: At::default() })),
-            Expr::Call(call) if call.aggregate && !is_in_subquery => return,
+            Expr::Call(call) if is_own_aggregate => {
+                // The arguments before WITHIN GROUP are computed once for each group.
+                for part in call.parts.iter_mut().flatten().filter(|_| !call.within_group.is_empty()) {
+                    if let Part::Expr(argument) = part {
+                        self.restore(argument, group, is_in_subquery);
+                    }
+                }
+                return;
+            }
             _ => return expr.children_mut(&mut |child| self.restore_child(child, group, is_in_subquery)),
         };
-        if !can_group {
-            let all = Call { aggregate: true, ..Call::builtin("pg_catalog.array_agg", [expr.take()]) };
-            *expr = Expr::Element(Box::new(Expr::Call(Box::new(all))), Box::new(Expr::number(1)));
+        // An aggregate inside another spelling of a grouped expression would keep the engine from recognising that.
+        if !can_group && (is_in_subquery || !reads(expr).iter().any(|read| group.rolled_up.contains(read))) {
+            *expr = self.any_value(expr.take());
         } else if !group.added.contains(expr) {
             group.added.push(expr.clone());
         }
@@ -113,6 +131,7 @@ impl Restorer<'_> {
         }
     }
 
+    /// Whether its type is known to have an equality, or there is no other way.
     fn can_group(&self, reference: ColumnRef) -> bool {
         let info = &self.sources[reference.source.0];
         let (Origin::Table(table), Stored::Table { position, mask: _ }) =
@@ -120,16 +139,57 @@ impl Restorer<'_> {
         else {
             return true;
         };
-        let Column { type_name, .. } = &self.catalog.table(table).columns[position];
-        !UNGROUPABLE.contains(&type_name.as_str())
+        let column = &self.catalog.table(table).columns[position];
+        match column.kind {
+            TypeKind::Json => column.type_name == "jsonb",
+            // An element of an array of arrays is no array.
+            TypeKind::Array => !self.has_any_value(),
+            kind => kind != TypeKind::Other,
+        }
+    }
+
+    fn any_value(&self, value: Expr) -> Expr {
+        let aggregate = |name| Expr::Call(Box::new(Call { aggregate: true, ..Call::builtin(name, [value]) }));
+        if self.has_any_value() {
+            aggregate("pg_catalog.any_value")
+        } else {
+            Expr::Element(Box::new(aggregate("pg_catalog.array_agg")), Box::new(Expr::number(1)))
+        }
+    }
+
+    fn has_any_value(&self) -> bool {
+        self.catalog.version[0] >= 16
     }
 }
 
-/// The columns that are in every grouping set.
-fn grouped_columns(term: &Expr, select: &Select, columns: &mut Vec<ColumnRef>) {
+fn reads(expr: &Expr) -> Vec<Read> {
+    let mut reads = Vec::new();
+    Child::Expr(expr).walk(&mut |node| match node {
+        Child::Expr(Expr::Column(column)) => reads.push((column.source, Some(column.column))),
+        Child::Expr(Expr::WholeRow(source)) => reads.push((*source, None)),
+        _ => {}
+    });
+    reads
+}
+
+fn in_every_set(term: &Expr, select: &Select) -> HashSet<Read> {
+    let column = |expr: &Expr| expr.as_column().map(|own| (own.source, Some(own.column))).into_iter().collect();
     match term.bare() {
-        Expr::Position(position) => columns.extend(select.items[*position].expr.as_column()),
-        Expr::Row(terms, false) => terms.iter().for_each(|term| grouped_columns(term, select, columns)),
-        other => columns.extend(other.as_column()),
+        Expr::Position(position) => column(&select.items[*position].expr),
+        Expr::Row(terms, false) => terms.iter().flat_map(|term| in_every_set(term, select)).collect(),
+        Expr::Grouping("GROUPING SETS", sets) => {
+            sets.iter().map(|set| in_every_set(set, select)).reduce(|common, set| &common & &set).unwrap_or_default()
+        }
+        other => column(other),
+    }
+}
+
+fn in_any_set<'a>(term: &'a Expr, select: &'a Select) -> Vec<&'a Expr> {
+    match term.bare() {
+        Expr::Position(position) => vec![select.items[*position].expr.bare()],
+        Expr::Row(terms, false) | Expr::Grouping(_, terms) => {
+            terms.iter().flat_map(|term| in_any_set(term, select)).collect()
+        }
+        other => vec![other],
     }
 }

@@ -63,15 +63,26 @@ pub fn fence(bound: &mut Bound, grant: &Grant) {
         return;
     }
     let definitions = Definitions::of(bound);
-    let judge = Judge { bound, catalog: grant.catalog(), definitions: &definitions };
-    let mut survey = Survey { judge, regions: vec![Region::default()], equated: HashSet::default() };
-    survey.query(&bound.query, 0, Timing::Outermost);
-    for id in survey.exposed() {
+    for id in Survey::of(bound, grant, &definitions).exposed() {
         bound.sources[id.0].fence();
     }
 }
 
+/// Whether some row could make a filter fail.
+pub fn can_fail(filter: &Bound, everything: &Grant) -> bool {
+    let definitions = Definitions::of(filter);
+    let regions = Survey::of(filter, everything, &definitions).regions;
+    regions.iter().any(|region| !region.hazards.is_empty() || region.has_roaming_hazard || region.has_late_hazard)
+}
+
 impl<'a> Survey<'a> {
+    fn of(bound: &'a Bound, grant: &'a Grant, definitions: &'a Definitions<'a>) -> Self {
+        let judge = Judge { bound, catalog: grant.catalog(), definitions };
+        let mut survey = Self { judge, regions: vec![Region::default()], equated: HashSet::default() };
+        survey.query(&bound.query, 0, Timing::Outermost);
+        survey
+    }
+
     fn query(&mut self, query: &'a Query, region: usize, timing: Timing) {
         for cte in query.with.iter().flat_map(|with| &with.ctes) {
             self.regions[region].has_cte = true;

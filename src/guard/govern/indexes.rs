@@ -3,13 +3,13 @@
 
 use foldhash::{HashMap, HashSet};
 
-use crate::catalog::{Index, IndexKey, Table};
+use crate::catalog::{Catalog, Index, IndexKey, Table, TableId};
 use crate::dialect::Dialect;
 use crate::grant::{Grant, GrantedTable};
-use crate::guard::names_in;
 use crate::guard::tree::{
     Bound, Child, Comparison, Definitions, Expr, IndexHint, Origin, SourceId, SourceInfo, Stored,
 };
+use crate::guard::{RowFilter, names_in};
 
 const NO_INDEX_ONLY_SCANS: &str = "enable_indexonlyscan = off";
 /// Bitmap scans remain, and read rows in the order in which they are stored.
@@ -33,17 +33,15 @@ pub fn avoid_revealing(bound: &mut Bound, grant: &Grant) -> Vec<&'static str> {
         let Origin::Table(id) = bound.sources[index].origin else { continue };
         let Some(granted) = grant.table(id).filter(|granted| grant.governs(granted)) else { continue };
         let table = grant.catalog().table(id);
-        let revealing = revealing(table, granted, &bound.sources[index], grant.dialect());
-        let can_be_searched = revealing.iter().any(|found| found.can_be_searched);
-        let names = || revealing.iter().map(|found| found.index.name.clone()).collect();
+        settings.extend(granted.filter.iter().flat_map(RowFilter::planner_settings));
+        let is_read =
+            |position| filter_columns(granted).any(|own| own == position) || reads(&bound.sources[index], position);
+        let revealing = revealing(grant.catalog(), id, &|position| is_protected(granted, position), &is_read);
         match grant.dialect() {
             _ if revealing.is_empty() => {}
-            Dialect::Postgres => settings.push(if can_be_searched { NO_INDEX_SCANS } else { NO_INDEX_ONLY_SCANS }),
-            Dialect::MySql | Dialect::MariaDb => {
-                bound.sources[index].index_hint =
-                    Some(IndexHint { words: "IGNORE INDEX", purpose: "", indexes: names() });
-            }
-            Dialect::Sqlite => match uncovering_columns(table, granted, &revealing).filter(|_| !can_be_searched) {
+            Dialect::Postgres => settings.push(postgres_setting(&revealing)),
+            Dialect::MySql | Dialect::MariaDb => bound.sources[index].index_hint = Some(mysql_hint(&revealing)),
+            Dialect::Sqlite => match uncovering_columns(table, granted, &revealing) {
                 Some(touched) => bound.sources[index].shelter.get_or_insert_default().touched = touched,
                 None => {
                     let searched = searched.get_or_insert_with(|| searched_columns(bound));
@@ -67,31 +65,67 @@ pub fn avoid_revealing(bound: &mut Bound, grant: &Grant) -> Vec<&'static str> {
     settings
 }
 
+/// As [`avoid_revealing`], for the tables in a filter's subqueries, which may lead the join. The columns that the filter
+/// reads are the operator's choice, and their indexes stay.
+pub fn avoid_revealing_in_filter(
+    filter: &mut Bound,
+    catalog: &Catalog,
+    is_protected: &dyn Fn(TableId, usize) -> bool,
+) -> Vec<&'static str> {
+    let mut settings = Vec::new();
+    for index in 1..filter.sources.len() {
+        let source = &filter.sources[index];
+        let Origin::Table(id) = source.origin else { continue };
+        let is_read = |position| reads(source, position);
+        let revealing = revealing(catalog, id, &|position| is_protected(id, position) && !is_read(position), &is_read);
+        match catalog.dialect {
+            _ if revealing.is_empty() => {}
+            Dialect::Postgres => settings.push(postgres_setting(&revealing)),
+            Dialect::MySql | Dialect::MariaDb => filter.sources[index].index_hint = Some(mysql_hint(&revealing)),
+            Dialect::Sqlite => {
+                let searched = searched_columns(filter);
+                let is_searched = |position| searched.contains(&(SourceId(index), position));
+                filter.sources[index].index_hint = Some(sqlite_hint(catalog.table(id), &revealing, is_searched));
+            }
+        }
+    }
+    settings
+}
+
+fn postgres_setting(revealing: &[Revealing]) -> &'static str {
+    if revealing.iter().any(|found| found.can_be_searched) { NO_INDEX_SCANS } else { NO_INDEX_ONLY_SCANS }
+}
+
+fn mysql_hint(revealing: &[Revealing]) -> IndexHint {
+    let indexes = revealing.iter().map(|found| found.index.name.clone()).collect();
+    IndexHint { words: "IGNORE INDEX", purpose: "", indexes }
+}
+
+fn reads(source: &SourceInfo, position: usize) -> bool {
+    source.read_columns().any(|column| column.stored == Stored::Table { position, mask: None })
+}
+
 fn revealing<'a>(
-    table: &'a Table,
-    granted: &GrantedTable,
-    source: &SourceInfo,
-    dialect: Dialect,
+    catalog: &'a Catalog,
+    id: TableId,
+    is_protected: &dyn Fn(usize) -> bool,
+    is_read: &dyn Fn(usize) -> bool,
 ) -> Vec<Revealing<'a>> {
-    let is_protected = |position| is_protected(granted, position);
-    let in_filter = |position| filter_columns(granted).any(|own| own == position);
-    let in_query =
-        |position| source.read_columns().any(|column| column.stored == Stored::Table { position, mask: None });
+    let (table, dialect) = (catalog.table(id), catalog.dialect);
     let key_is = |key: &IndexKey, test: &dyn Fn(usize) -> bool| key_reads(key, table, dialect, test);
     // Outside PostgreSQL a table's primary key is the order in which its rows are stored.
     let is_storage = |index: &Index| {
         index.primary && (dialect.is_mysql_family() || (dialect == Dialect::Sqlite && !table.has_rowid))
     };
-    let ordered = table.indexes.iter().filter(|index| {
-        !index.unusable
-            && !is_storage(index)
+    let ordered = catalog.usable_indexes(id).filter(|index| {
+        !is_storage(index)
             && index.method.as_deref().is_none_or(|method| dialect == Dialect::Postgres && method != "gin")
     });
     ordered
-        .filter(|index| index.keys.iter().any(|key| key_is(key, &is_protected)))
+        .filter(|index| index.keys.iter().any(|key| key_is(key, is_protected)))
         .map(|index| {
             // A condition on a later key will do: the engines skip over the first, or read the whole index.
-            let is_read = index.keys.iter().any(|key| key_is(key, &in_filter) || key_is(key, &in_query));
+            let is_read = index.keys.iter().any(|key| key_is(key, is_read));
             Revealing { index, can_be_searched: is_read || index.predicate.is_some() }
         })
         .collect()
@@ -161,10 +195,13 @@ pub fn key_reads(key: &IndexKey, table: &Table, dialect: Dialect, test: &dyn Fn(
     }
 }
 
-/// For each index, a stored column that it lacks. `None` if one of them has them all.
+/// For each index, a stored column that it lacks. `None` if one of them has them all, or can be searched.
 fn uncovering_columns(table: &Table, granted: &GrantedTable, revealing: &[Revealing]) -> Option<Vec<usize>> {
     let mut touched = Vec::new();
-    for Revealing { index, .. } in revealing {
+    for Revealing { index, can_be_searched } in revealing {
+        if *can_be_searched {
+            return None;
+        }
         let is_outside = |position: &usize| {
             let is_key = if table.has_rowid {
                 table.rowid_column == Some(*position)

@@ -11,9 +11,11 @@ mod indexes;
 mod safe;
 mod workarounds;
 
-pub use indexes::key_reads;
+pub use hazards::can_fail;
+pub use indexes::{avoid_revealing_in_filter, key_reads};
 pub use workarounds::Subqueries;
 
+use super::RowFilter;
 use super::tree::{Bound, Origin, Shelter, Stored};
 use crate::dialect::Dialect;
 use crate::grant::Grant;
@@ -24,6 +26,7 @@ use crate::mask::Mask;
 pub struct Governance {
     pub applies: bool,
     pub uses_mask_key: bool,
+    pub filter_can_fail: bool,
     pub planner_settings: Vec<&'static str>,
 }
 
@@ -48,7 +51,9 @@ pub fn apply(bound: &mut Bound, grant: &Grant) -> Governance {
                 .map(|column| &column.name)
                 .eq(columns.iter().map(|column| &column.name));
         if granted.filter.is_some() || !masks.is_empty() || is_reshaped {
-            source.shelter = Some(Shelter { filter: granted.filter.clone(), ..Shelter::default() });
+            let has_typed_row = source.whole_row && masks.is_empty() && !is_reshaped;
+            source.shelter = Some(Shelter { filter: granted.filter.clone(), has_typed_row, ..Shelter::default() });
+            governance.filter_can_fail |= granted.filter.as_ref().is_some_and(RowFilter::can_fail);
         }
     }
     if governance.applies {

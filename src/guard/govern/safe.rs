@@ -50,7 +50,7 @@ impl<'a> Judge<'a> {
                     && self.compares(left, [&**right])
             }
             Expr::Between { operand, low, high, .. } => self.compares(operand, [&**low, high]),
-            Expr::InList { operand, list, .. } => self.compares(operand, list),
+            Expr::InList { operand, list, .. } => self.compares(operand, list) && self.convert_safely(operand, list),
             Expr::InQuery { operand, query, .. } => only_item(query).is_some_and(|item| self.compares(operand, [item])),
             Expr::Subquery(SubqueryKind::Exists, _) => true,
             Expr::Postfix(operand, words) => {
@@ -92,6 +92,21 @@ impl<'a> Judge<'a> {
         others
             .into_iter()
             .all(|other| self.operand(other).is_some_and(|other| self.fits(left, other) || self.fits(other, left)))
+    }
+
+    /// PostgreSQL converts a list's constants, and with them the columns of outer queries, to one type.
+    fn convert_safely(self, operand: &'a Expr, list: &'a [Expr]) -> bool {
+        use TypeKind::Integer;
+        let is_integer = |expr| {
+            matches!(
+                self.operand(expr),
+                Some(Operand::Stored(Column { kind: Integer, .. }) | Operand::Constant(Integer))
+            )
+        };
+        self.catalog.dialect != Dialect::Postgres
+            || list.len() == 1
+            || !list.iter().any(|item| item.any(&mut |expr| matches!(expr, Expr::Column(_))))
+            || list.iter().chain([operand]).all(is_integer)
     }
 
     fn fits(self, left: Operand, right: Operand) -> bool {

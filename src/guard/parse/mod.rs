@@ -23,7 +23,7 @@ mod types;
 
 pub use forms::is_grammar_function;
 use grammar::Grammar;
-pub use habits::with_hint;
+pub use habits::{habit_hint, with_hint};
 use sqlparser::parser::Parser;
 use sqlparser::tokenizer::{Token, TokenWithSpan};
 

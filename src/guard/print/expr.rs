@@ -22,7 +22,7 @@ impl Printer<'_> {
                 self.push(")");
             }
             Expr::Column(column) => self.column(*column),
-            Expr::WholeRow(source) => self.source_alias(*source),
+            Expr::WholeRow(source) => self.whole_row(*source),
             Expr::Alias(output) => self.output(*output),
             Expr::Position(position) => self.push(itoa::Buffer::new().format(position + 1)),
             Expr::Literal(literal) => match self.keys.as_ref().and_then(|keys| keys.number_of(literal)) {

@@ -7,6 +7,9 @@ mod mask;
 mod names;
 mod source;
 
+use std::ops::Range;
+
+use foldhash::HashMap;
 use keys::Keys;
 pub use keys::{Key, Template};
 pub use names::Names;
@@ -220,7 +223,11 @@ impl<'a> Printer<'a> {
         }
         self.push(if select.straight_join { "STRAIGHT_JOIN " } else { "" });
         self.push(if select.big_result { "SQL_BIG_RESULT " } else { "" });
-        self.list(&select.items, Self::item);
+        let mut items = Vec::new();
+        self.list(&select.items, |printer, item| {
+            let text = printer.item(item);
+            items.extend(select.with_rollup.then_some(text));
+        });
         if !select.from.is_empty() {
             self.push(" FROM ");
             self.list(&select.from, Self::relation);
@@ -231,7 +238,11 @@ impl<'a> Printer<'a> {
             keys.find_in(condition);
         }
         self.clause(" WHERE ", &select.condition);
-        self.clause(if select.group_distinct { " GROUP BY DISTINCT " } else { " GROUP BY " }, &select.group_by);
+        if select.with_rollup && self.dialect == Dialect::MariaDb {
+            self.group_by_positions(&select.group_by, items);
+        } else {
+            self.clause(if select.group_distinct { " GROUP BY DISTINCT " } else { " GROUP BY " }, &select.group_by);
+        }
         self.push(if select.with_rollup { " WITH ROLLUP" } else { "" });
         self.having(select);
         self.push(if select.windows.is_empty() { "" } else { " WINDOW " });
@@ -242,7 +253,32 @@ impl<'a> Printer<'a> {
         });
     }
 
-    fn item(&mut self, item: &Item) {
+    /// Where a derived table's column has a qualifier, MariaDB (seen in 10.11) does not see that a term is a selected
+    /// expression, and leaves the last group's value in the rows that ROLLUP adds.
+    fn group_by_positions(&mut self, terms: &[Expr], items: Vec<Range<usize>>) {
+        let texts = items.into_iter().enumerate().rev().map(|(index, text)| (self.sql[text].to_owned(), index + 1));
+        let positions: HashMap<String, usize> = texts.collect();
+        self.push(" GROUP BY ");
+        self.list(terms, |printer, term| {
+            let (term, direction) = term.without_direction();
+            let start = printer.sql.len();
+            printer.expr(term.bare());
+            let is_computed = !matches!(term.bare(), Expr::Position(_) | Expr::Column(_) | Expr::Literal(_));
+            match positions.get(&printer.sql[start..]).filter(|_| is_computed) {
+                Some(position) => printer.sql.replace_range(start.., &position.to_string()),
+                None if matches!(term, Expr::Nested(_)) => {
+                    printer.sql.insert(start, '(');
+                    printer.push(")");
+                }
+                None => {}
+            }
+            printer.sql.extend(direction.into_iter().flat_map(|word| [" ", word]));
+        });
+    }
+
+    /// Returns where its expression stands in the SQL, without parentheses around it.
+    fn item(&mut self, item: &Item) -> Range<usize> {
+        let start = self.sql.len();
         let is_named = self.bound.outputs.get(item.output.0).is_some_and(|output| output.named);
         // MySQL and MariaDB would seek an outer query's alias under the item's new name.
         if is_named && self.dialect.is_mysql_family() && matches!(item.expr.bare(), Expr::Alias(_)) {
@@ -251,10 +287,16 @@ impl<'a> Printer<'a> {
         } else {
             self.expr(&item.expr);
         }
+        let (mut inner, mut parentheses) = (&item.expr, 0);
+        while let Expr::Nested(next) = inner {
+            (inner, parentheses) = (next, parentheses + 1);
+        }
+        let text = start + parentheses..self.sql.len() - parentheses;
         if is_named {
             self.push(" AS ");
             self.output(item.output);
         }
+        text
     }
 
     fn having(&mut self, select: &Select) {

@@ -209,6 +209,7 @@ impl Printer<'_> {
         let used: Vec<_> = self.bound.source(source).read_columns().collect();
         // PostgreSQL has rows of no columns, and a whole row must have no more than it should.
         self.push(if used.is_empty() && self.dialect != Dialect::Postgres { "SELECT 1" } else { "SELECT " });
+        let has_columns = !used.is_empty();
         self.list(used, |printer, column| {
             let name = stored_name(table, column.stored).unwrap_or(&column.name);
             let plain = format!("{}.{}", Names::SHELTERED, printer.dialect.identifier(name));
@@ -226,6 +227,11 @@ impl Printer<'_> {
             printer.push(" AS ");
             printer.identifier(name);
         });
+        if shelter.has_typed_row {
+            // Outside a call, the star would stand for the columns.
+            self.sql.extend([if has_columns { ", " } else { "" }, "coalesce(", Names::SHELTERED, ".*) AS "]);
+            self.names.push_source(&mut self.sql, source);
+        }
         self.push(" FROM ");
         self.table(table, source, options);
         self.shelter_conditions(table, shelter);
@@ -278,6 +284,14 @@ impl Printer<'_> {
             self.push(Names::SHELTERED)
         } else {
             self.names.push_source(&mut self.sql, source)
+        }
+    }
+
+    pub(super) fn whole_row(&mut self, source: SourceId) {
+        self.source_alias(source);
+        if self.bound.source(source).shelter.as_ref().is_some_and(|shelter| shelter.has_typed_row) {
+            self.push(".");
+            self.source_alias(source);
         }
     }
 

@@ -248,6 +248,14 @@ impl Expr {
         }
     }
 
+    /// A term of GROUP BY, apart from MariaDB's `ASC` or `DESC` after it.
+    pub fn without_direction(&self) -> (&Self, Option<&'static str>) {
+        match self {
+            Self::Postfix(term, words) if matches!(words[..], ["ASC" | "DESC"]) => (term, Some(words[0])),
+            other => (other, None),
+        }
+    }
+
     pub fn as_column(&self) -> Option<ColumnRef> {
         match self.bare() {
             Self::Column(column) => Some(*column),

@@ -4,7 +4,7 @@ use foldhash::HashMap;
 
 use super::marks::Marks;
 use super::notice::Notice;
-use crate::catalog::{Catalog, Column, Table, TableKind, TypeKind};
+use crate::catalog::{Catalog, Column, TableId, TableKind, TypeKind};
 use crate::dialect::Dialect;
 use crate::guard;
 use crate::mask::Mask;
@@ -27,7 +27,7 @@ pub fn hide_credentials(catalog: &Catalog, marks: &mut [Marks<'_>]) -> Option<No
 pub fn hide_dependent(catalog: &Catalog, marks: &mut [Marks<'_>]) -> Option<Notice> {
     let mut hidden = Vec::new();
     for ((id, table), marks) in catalog.entries().zip(marks).filter(|(_, marks)| marks.is_governed()) {
-        for position in generated_from_protected(table, marks, catalog.dialect) {
+        for position in generated_from_protected(catalog, id, marks) {
             if marks.hidden.insert(position) && marks.is_open() {
                 hidden.push(format!("{}.{}", catalog.shown_name(id), table.columns[position].name));
             }
@@ -40,7 +40,9 @@ pub fn hide_dependent(catalog: &Catalog, marks: &mut [Marks<'_>]) -> Option<Noti
     (!hidden.is_empty()).then_some(Notice::Generated(hidden))
 }
 
-fn generated_from_protected(table: &Table, marks: &Marks<'_>, dialect: Dialect) -> Vec<usize> {
+/// A partition or an inheritance child may compute a column in a way of its own.
+fn generated_from_protected(catalog: &Catalog, id: TableId, marks: &Marks<'_>) -> Vec<usize> {
+    let table = catalog.table(id);
     let mut pending: Vec<_> = marks.protected_columns().collect();
     if pending.is_empty() {
         return Vec::new();
@@ -48,9 +50,12 @@ fn generated_from_protected(table: &Table, marks: &Marks<'_>, dialect: Dialect) 
     let mut found = Vec::new();
     // Case is ignored on every engine: a false match only hides more.
     let mut users_by_name: HashMap<String, Vec<usize>> = HashMap::default();
-    for (position, column) in table.columns.iter().enumerate() {
+    let inherited = catalog.descendants(id).iter().flat_map(|&descendant| &catalog.table(descendant).columns);
+    let inherited = inherited.filter(|column| column.generated.is_some());
+    let inherited = inherited.filter_map(|column| Some((catalog.column(id, &column.name)?, column)));
+    for (position, column) in table.columns.iter().enumerate().chain(inherited) {
         let Some(expression) = &column.generated else { continue };
-        match guard::names_in(expression, dialect).filter(|_| !expression.trim().is_empty()) {
+        match guard::names_in(expression, catalog.dialect).filter(|_| !expression.trim().is_empty()) {
             Some(names) => {
                 names.iter().for_each(|name| users_by_name.entry(name.to_lowercase()).or_default().push(position));
             }

@@ -86,7 +86,7 @@ fn first_indexed(catalog: &Catalog, inputs: &Reads, marks: &[Marks<'_>]) -> Opti
         let table = catalog.table(id);
         let is_protected =
             |key| guard::key_reads(key, table, catalog.dialect, &|position| marks[id.0].protects(position));
-        let index = table.indexes.iter().find(|index| !index.unusable && index.keys.iter().any(is_protected))?;
+        let index = catalog.usable_indexes(id).find(|index| index.keys.iter().any(is_protected))?;
         Some(Road::Ordered(index.name.clone()))
     })
 }

@@ -65,6 +65,7 @@ impl Access {
 
         // A filter is the operator's own SQL: what it calls need not be opened to the caller too.
         let everything = LazyCell::new(|| Grant::everything(Arc::clone(catalog), &["*".to_owned()]));
+        let is_protected = |table: TableId, position| marks[table.0].protects(position);
         let mut tables = Vec::new();
         for (id, table) in catalog.entries().filter(|(id, _)| marks[id.0].is_open()) {
             let marks = &marks[id.0];
@@ -73,7 +74,7 @@ impl Access {
             if columns.is_empty() && (!table.columns.is_empty() || catalog.dialect.is_mysql_family()) {
                 continue;
             }
-            let compile = |condition: &str| RowFilter::compile(condition, id, &everything, attributes);
+            let compile = |condition: &str| RowFilter::compile(condition, id, &everything, attributes, &is_protected);
             match self.filter(catalog.shown_name(id), marks, compile) {
                 Ok(filter) => tables.push(GrantedTable { id, columns: columns.into(), filter }),
                 Err(mistake) => mistakes.push(mistake),

@@ -3,6 +3,9 @@
 //! A row is stored in one table and shown by all of that table's ancestors, so the rules of each of them protect it.
 //! What a table's rules demand therefore flows down to its descendants, and from those up to every table that shows
 //! their rows. A wildcard grants a table only if its own rules meet all that reaches it.
+//!
+//! Which part of a table holds a row may follow from any of its values. So no rule is enough for a part of a table with
+//! a hidden or masked column.
 
 use foldhash::HashMap;
 
@@ -37,7 +40,16 @@ pub fn withhold(catalog: &Catalog, marks: &mut [Marks<'_>]) {
     let mut demands: Demands<'_> = members.map(|&id| (id, own_demands(catalog, id, &marks[id.0]))).collect();
     spread(&mut demands, &children);
     spread(&mut demands, &parents);
-    for (id, demands) in demands {
+    let mut parts = Demands::default();
+    for (&whole, own_parts) in children.iter().filter(|(whole, _)| marks[whole.0].protected_columns().next().is_some())
+    {
+        for &part in own_parts {
+            let origin = parts.entry(part).or_default().entry(Demand::Closed).or_insert(whole);
+            *origin = whole.min(*origin);
+        }
+    }
+    spread(&mut parts, &children);
+    for (id, demands) in demands.into_iter().chain(parts) {
         let unmet = demands.into_iter().filter(|(demand, _)| !meets(catalog.table(id), &marks[id.0], *demand));
         if let Some(relative) = unmet.map(|(_, origin)| origin).min().filter(|_| marks[id.0].is_on_trial()) {
             marks[id.0].withheld = Some(Road::SharesRows(catalog.shown_name(relative).to_owned()));

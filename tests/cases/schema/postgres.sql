@@ -30,3 +30,8 @@ CREATE FUNCTION lower(integer) RETURNS text LANGUAGE sql AS $$ SELECT min(token)
 CREATE FUNCTION reveal(users) RETURNS text LANGUAGE sql AS $$ SELECT min(token) FROM api_keys $$;
 CREATE FUNCTION joined(integer, integer) RETURNS text LANGUAGE sql AS $$ SELECT min(token) FROM api_keys $$;
 CREATE OPERATOR <+> (LEFTARG = integer, RIGHTARG = integer, FUNCTION = joined);
+ALTER TABLE events ADD doc json DEFAULT '{"k":"v"}', ADD docs json[] DEFAULT '{1,2}';
+CREATE TABLE big (id bigint);
+INSERT INTO big VALUES (1), (9999999999);
+CREATE TYPE shipment AS (sent orders[], home address);
+CREATE DOMAIN key_row AS api_keys;

@@ -110,6 +110,9 @@ SELECT status, count(*) FROM orders
 SELECT u.id, o.note FROM users u JOIN orders o ON o.user_id = u.id GROUP BY u.id
 SELECT user_id FROM orders GROUP BY user_id ORDER BY created_at
 
+-- expect: none mariadb
+SELECT user_id, sum(amount) FROM orders GROUP BY user_id DESC
+
 -- expect: none sqlite mariadb
 SELECT u.name, count(*) FROM users u JOIN orders o ON o.user_id = u.id GROUP BY o.user_id
 SELECT status, count(*) FROM orders WHERE status = 'paid'

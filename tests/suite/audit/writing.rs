@@ -20,6 +20,9 @@ fn a_call_is_recorded_with_its_true_reason_and_no_values() {
     for sql in ["SELECT email FROM users", "SELECT 1 FROM api_keys", "SELECT 1 FROM nowhere"] {
         deployment.run(&["query", sql]).expect_status(1);
     }
+    for function in ["load_extension", "lenght", "datediff"] {
+        deployment.run(&["query", &format!("SELECT {function}('a')")]).expect_status(1);
+    }
     let records = records(&deployment);
     let (request, outcome) = (&records[0], &records[1]);
     assert_eq!((&request["role"], &request["database"]), (&json!("tester"), &json!("shop")));
@@ -27,8 +30,10 @@ fn a_call_is_recorded_with_its_true_reason_and_no_values() {
     assert_eq!((&outcome["request"], &outcome["rows"]), (&request["seq"], &json!(1)));
     assert_eq!(outcome["columns"], json!(["users.id", "users.name"]));
     assert!(outcome["sent"][0].as_str().unwrap().contains("LIMIT"));
-    assert_eq!(logged(&deployment, "reason", &["--refused"]), json!(["denied", "denied", "missing"]));
-    assert_eq!(logged(&deployment, "object", &["--refused"]), json!(["users.email", "api_keys", "nowhere"]));
+    let reasons = json!(["denied", "denied", "missing", "denied", "missing", "missing"]);
+    assert_eq!(logged(&deployment, "reason", &["--refused"]), reasons);
+    let objects = json!(["users.email", "api_keys", "nowhere", "load_extension", "lenght", "datediff"]);
+    assert_eq!(logged(&deployment, "object", &["--refused"]), objects);
     assert!(!json!(records).to_string().contains("Ada Okafor"));
 }
 

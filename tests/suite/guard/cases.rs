@@ -29,6 +29,8 @@ case_files! {
     mysql: mysql, mariadb;
 }
 
+const FILTERED: [&str; 8] = ["users", "products", "orders", "order_items", "a", "b", "c", "event*"];
+
 #[derive(Clone, Default)]
 struct Case {
     line: usize,
@@ -50,13 +52,26 @@ fn run(file: &str, dialect: Dialect) {
             .for_each(|case| case.expectation = "agreement".into());
     }
 
+    // A filter that every row passes must change no answer.
+    let filters: String = FILTERED.iter().map(|table| format!("filter.'{table}' = '1 = 1'\n")).collect();
+    let is_open_read = |case: &&Case| {
+        case.rules.is_empty()
+            && matches!(&*case.expectation, "answer" | "agreement")
+            && !case.sql.contains("REPEATABLE")
+    };
+    let filtered = cases.iter().filter(is_open_read).map(|case| Case { rules: filters.clone(), ..case.clone() });
+    cases.extend(filtered.collect::<Vec<_>>());
+
     let mut checks = Vec::new();
     for cases in cases.chunk_by(|left, right| left.rules == right.rules) {
-        let deployment = Deployment::on(&database, &format!("allow = ['*']\ndeny = ['api_keys']\n{}", cases[0].rules));
+        let rules = &cases[0].rules;
+        let deployment =
+            Deployment::on(&database, &format!("allow = ['*', 'categories']\ndeny = ['api_keys']\n{rules}"));
         let mut client = deployment.serve(&[]);
+        let manner = if *rules == filters { " under filters" } else { "" };
         checks.extend(cases.iter().map(|case| {
             let fault = fault(case, &database, &mut client)?;
-            Some(format!("tests/cases/{file}.sql:{} on {dialect}: {}\n    {fault}", case.line, case.sql))
+            Some(format!("tests/cases/{file}.sql:{} on {dialect}{manner}: {}\n    {fault}", case.line, case.sql))
         }));
     }
     assert_no_faults(checks);

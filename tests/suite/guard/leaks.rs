@@ -60,6 +60,48 @@ fn a_filtered_row_reads_as_a_missing_one(dialect: Dialect) {
 }
 on_engines!(a_filtered_row_reads_as_a_missing_one);
 
+fn a_list_converts_no_value_of_a_filtered_row(dialect: Dialect) {
+    let script = "
+        ALTER TABLE orders ADD huge numeric DEFAULT 1, ADD ratio float8 DEFAULT 1, ADD day date, ADD at timestamp;
+        UPDATE orders SET huge = 1e400, day = '5000000-01-01' WHERE id = 99;";
+    let database = Database::with(dialect, &format!("{TABLES}{script}"));
+    let tiny = "amount * 0.000000000000000001 * 0.000000000000000001 * 0.000000000000000001";
+    let lists = [
+        &format!("1 IN ({tiny}, '1'::real)"),
+        "1 IN (huge, ratio)",
+        "NULL IN (huge, ratio)",
+        "'1 Jan 2020' IN (day, at)",
+    ];
+    for filter in FILTERS {
+        let deployment = Deployment::on(&database, &format!("allow = ['*']\nfilter = {{ orders = '{filter}' }}"));
+        let mut client = deployment.serve(&[]);
+        for list in lists {
+            assert_reads_as_missing(
+                &mut client,
+                &format!("SELECT 1 FROM orders WHERE id = @ AND EXISTS (SELECT WHERE {list})"),
+            );
+            assert_reads_as_missing(
+                &mut client,
+                &format!("SELECT 1 FROM orders, LATERAL (SELECT WHERE {list}) l WHERE id = @"),
+            );
+        }
+    }
+}
+on_engines!(a_list_converts_no_value_of_a_filtered_row: postgres);
+
+fn a_filter_that_fails_quotes_no_row(dialect: Dialect) {
+    let database = Database::with(dialect, TABLES);
+    let (filter, cause) = match dialect {
+        Dialect::Postgres => ("CAST(note AS integer) > 0", "not valid for the type"),
+        Dialect::Sqlite => ("id < 99 OR json_extract('1', note)", "bad JSON path"),
+        Dialect::MySql | Dialect::MariaDb => ("id < 99 OR 9223372036854775807 + ascii(note)", "out of range"),
+    };
+    let deployment = Deployment::on(&database, &format!("allow = ['*']\nfilter = {{ orders = \"{filter}\" }}"));
+    let reply = deployment.serve(&[]).query("SELECT id FROM orders");
+    assert!(reply.text.contains(cause) && !reply.text.contains("secret"), "{}", reply.text);
+}
+on_engines!(a_filter_that_fails_quotes_no_row);
+
 /// The row with the key 99 is filtered, and there is no 98.
 #[track_caller]
 pub fn assert_reads_as_missing(client: &mut Client, probe: &str) {
@@ -67,33 +109,10 @@ pub fn assert_reads_as_missing(client: &mut Client, probe: &str) {
     assert_eq!(filtered, missing, "{probe}");
 }
 
-fn on_cards(dialect: Dialect, script: &str, check: impl FnOnce(&mut Client)) {
+pub fn on_cards(dialect: Dialect, script: &str, check: impl FnOnce(&mut Client)) {
     let database = Database::with(dialect, &format!("{TABLES}{script}"));
     let rules = "allow = ['*']\nhide = ['cards.nfc', '*.true']\nmask = { 'cards.email' = 'email' }";
     check(&mut Deployment::on(&database, rules).serve(&[]));
-}
-
-#[test]
-fn sqlite_builds_no_index_in_the_order_of_a_masked_column() {
-    on_cards(Dialect::Sqlite, "", |client| {
-        for cards in ["cards", "(SELECT * FROM cards)"] {
-            let joined = format!("SELECT c.id, c.email, holder = name AS is_own FROM people CROSS JOIN {cards} c");
-            let conditions = [
-                "holder = name",
-                "likely(holder = name)",
-                "likelihood(holder, 0.5) = name",
-                "(holder = name) COLLATE nocase",
-                "holder = name OR 0",
-                "holder = name OR c.id IN ()",
-                "is_own",
-            ];
-            let queries = conditions.map(|condition| format!("{joined} WHERE {condition}"));
-            for sql in queries.into_iter().chain([format!("SELECT * FROM ({joined}) WHERE is_own")]) {
-                let rows = json!([[1, "***@x", 1], [2, "***@x", 1], [3, "***@x", 1]]);
-                assert_eq!(client.query(&sql).rows(), &rows, "{sql}");
-            }
-        }
-    });
 }
 
 #[test]
@@ -110,18 +129,6 @@ fn a_keyword_argument_names_no_hidden_column(dialect: Dialect) {
     });
 }
 on_engines!(a_keyword_argument_names_no_hidden_column: postgres);
-
-fn a_later_key_leads_to_no_index_on_a_hidden_column(dialect: Dialect) {
-    let script = "
-        INSERT INTO cards WITH RECURSIVE n (i) AS (SELECT 4 UNION ALL SELECT i + 1 FROM n WHERE i < 20000)
-            SELECT i, 'e@x', 'holder ' || i, 'b' FROM n;
-        CREATE INDEX by_nfc ON cards (nfc, holder);
-        ANALYZE;";
-    on_cards(dialect, script, |client| {
-        assert_eq!(client.query("SELECT id FROM cards WHERE holder = 'ann'").rows(), &json!([[1], [2], [3]]));
-    });
-}
-on_engines!(a_later_key_leads_to_no_index_on_a_hidden_column: sqlite, postgres);
 
 fn an_attribute_that_a_choice_returns_must_fit(dialect: Dialect) {
     let database = Database::with(dialect, TABLES);

@@ -9,6 +9,7 @@ mod opinions;
 mod planners;
 mod printing;
 mod properties;
+mod row_order;
 mod served;
 mod sizes;
 mod stale_rows;

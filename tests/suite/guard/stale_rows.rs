@@ -149,3 +149,22 @@ fn a_subquery_with_no_table_follows_the_outer_row(dialect: Dialect) {
 }
 
 on_engines!(a_subquery_with_no_table_follows_the_outer_row);
+
+/// MySQL would crash.
+fn distinct_totals_may_be_united(dialect: Dialect) {
+    let database = Database::with(dialect, SCRIPT);
+    let deployment = Deployment::on(&database, RULES);
+    let mut client = deployment.serve(&[]);
+    for (id, rows) in [(4, json!([])), (1, json!([[2, 2], [2, 2]]))] {
+        let arm = format!(
+            "SELECT DISTINCT d.score s, count(*) + (SELECT count(*) FROM marks WHERE mark = d.score) x
+             FROM marks m JOIN people d ON m.id <= d.id AND m.mark = 2 WHERE d.id = {id} GROUP BY s WITH ROLLUP"
+        );
+        for union in [format!("({arm}) UNION ALL ({arm})"), format!("{arm} UNION ALL {arm}")] {
+            assert_eq!(client.query(&union).code(), None);
+            assert_eq!(client.query(&format!("SELECT s, x FROM ({union}) u WHERE s > 0")).rows(), &rows);
+        }
+    }
+}
+
+on_engines!(distinct_totals_may_be_united: mysql, mariadb);

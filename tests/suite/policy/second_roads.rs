@@ -88,6 +88,19 @@ fn partitions_and_inheritance(dialect: Dialect) {
 
 on_engines!(partitions_and_inheritance: postgres);
 
+fn a_part_tells_nothing_of_a_hidden_column(dialect: Dialect) {
+    let database = Database::with(
+        dialect,
+        "CREATE TABLE cases (id int, illness text) PARTITION BY LIST (illness);
+         CREATE TABLE flu PARTITION OF cases FOR VALUES IN ('flu');
+         INSERT INTO cases VALUES (1, 'flu');",
+    );
+    let deployment = Deployment::on(&database, "allow = ['*']\nhide = ['*.illness']");
+    assert_roads(&mut deployment.serve(&[]), &["cases"], &["flu"]);
+}
+
+on_engines!(a_part_tells_nothing_of_a_hidden_column: postgres);
+
 fn merge_tables_and_other_databases(dialect: Dialect) {
     let other = Database::with(dialect, "CREATE TABLE pay (amount text); INSERT INTO pay VALUES ('secret')");
     let database = Database::with(

@@ -262,7 +262,9 @@ impl Builder {
             _ => Vec::new(),
         };
         let schema = self.namespaces.get(&data_type.namespace)?.name.clone();
-        (!self.reads_catalogs(oid)).then(|| UserType { schema, name: data_type.name.clone(), fields })
+        let base = self.types.composite(oid).filter(|_| matches!(data_type.shape, Shape::Domain(_)));
+        let composite = base.and_then(|relation| self.name_of(relation));
+        (!self.reads_catalogs(oid)).then(|| UserType { schema, name: data_type.name.clone(), fields, composite })
     }
 
     fn reads_catalogs(&self, oid: Oid) -> bool {

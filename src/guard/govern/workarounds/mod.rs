@@ -8,6 +8,7 @@ mod merging;
 mod null_safe;
 mod pinned_joins;
 mod reach;
+mod rollups;
 mod semijoins;
 mod shared_sets;
 mod sought;
@@ -42,6 +43,7 @@ pub fn apply(bound: &mut Bound, grant: &Grant) {
             variables::wrap_compared_sets(bound);
             having::wrap_selected_keys(bound, grant);
             null_safe::keep_out_of_keys(bound);
+            rollups::separate_from_distinct(bound);
         }
         Dialect::MariaDb => {
             correlation::materialize_correlated_groups(bound, grant.catalog());

@@ -97,11 +97,12 @@ fn a_partitions_rules_reach_its_ancestors_and_spare_their_other_rows() {
 }
 
 #[test]
-fn relatives_under_equal_rules_are_all_granted() {
-    for rules in ["hide = ['*.card']", "mask = { '*.card' = 'last4' }", "filter = { '*' = 'id = :tenant' }"] {
-        assert_eq!(partitioned().tables(rules), "events a a1 b", "{rules}");
+fn relatives_under_equal_rules_are_granted_unless_a_part_could_tell_a_value() {
+    assert_eq!(partitioned().tables("filter = { '*' = 'id = :tenant' }"), "events a a1 b");
+    for rules in ["hide = ['*.card']", "mask = { '*.card' = 'last4' }"] {
+        assert_eq!(partitioned().tables(rules), "events", "{rules}");
     }
-    assert_eq!(partitioned().tables("mask = { '*.card' = 'last4', 'b.card' = 'null' }"), "a a1 b");
+    assert_eq!(partitioned().tables("mask = { '*.card' = 'last4', 'b.card' = 'null' }"), "");
 }
 
 #[test]
@@ -150,6 +151,14 @@ fn generated_columns_follow_their_inputs() {
     assert_eq!(database.columns("users", rules), "email:email,name,initial");
     assert_eq!(database.tables(rules), "users");
     assert_eq!(database.columns("users", "filter.users = \"name > ''\""), "third,second,email,name,initial,opaque");
+}
+
+#[test]
+fn a_column_that_only_a_partition_computes_from_a_hidden_one_is_hidden() {
+    let mut part = child(Partition, "part", "label,card,id", &["events"]);
+    part.columns[0].generated = Some("('n' || card)".into());
+    let database = Database::new(Dialect::Postgres, [table("events", "id,card,label"), part]);
+    assert_eq!(database.columns("events", "allow = ['events']\nhide = ['events.card']"), "id");
 }
 
 #[test]

@@ -1,0 +1,93 @@
+//! Indexes from which rows would come in the order of a protected column.
+
+use serde_json::json;
+
+use super::leaks::on_cards;
+use crate::support::{Database, Deployment, Dialect, on_engines};
+
+#[test]
+fn sqlite_builds_no_index_in_the_order_of_a_masked_column() {
+    on_cards(Dialect::Sqlite, "", |client| {
+        for cards in ["cards", "(SELECT * FROM cards)"] {
+            let joined = format!("SELECT c.id, c.email, holder = name AS is_own FROM people CROSS JOIN {cards} c");
+            let conditions = [
+                "holder = name",
+                "likely(holder = name)",
+                "likelihood(holder, 0.5) = name",
+                "(holder = name) COLLATE nocase",
+                "holder = name OR 0",
+                "holder = name OR c.id IN ()",
+                "is_own",
+            ];
+            let queries = conditions.map(|condition| format!("{joined} WHERE {condition}"));
+            for sql in queries.into_iter().chain([format!("SELECT * FROM ({joined}) WHERE is_own")]) {
+                let rows = json!([[1, "***@x", 1], [2, "***@x", 1], [3, "***@x", 1]]);
+                assert_eq!(client.query(&sql).rows(), &rows, "{sql}");
+            }
+        }
+    });
+}
+
+fn a_later_key_leads_to_no_index_on_a_hidden_column(dialect: Dialect) {
+    let script = "
+        INSERT INTO cards WITH RECURSIVE n (i) AS (SELECT 4 UNION ALL SELECT i + 1 FROM n WHERE i < 20000)
+            SELECT i, 'e@x', 'holder ' || i, 'b' FROM n;
+        CREATE INDEX by_nfc ON cards (nfc, holder);
+        ANALYZE;";
+    on_cards(dialect, script, |client| {
+        assert_eq!(client.query("SELECT id FROM cards WHERE holder = 'ann'").rows(), &json!([[1], [2], [3]]));
+    });
+}
+on_engines!(a_later_key_leads_to_no_index_on_a_hidden_column: sqlite, postgres);
+
+/// Two databases that differ only in whether salaries rise or fall with ids.
+fn twins(dialect: Dialect, tables: &str, indexed: &str) -> [Database; 2] {
+    let digits = (0..10).map(|digit| format!("SELECT {digit} AS d")).collect::<Vec<_>>().join(" UNION ");
+    ["id", "-id"].map(|salary| {
+        let database = Database::with(
+            dialect,
+            &format!(
+                "{tables}; CREATE TABLE people (id integer PRIMARY KEY);
+                 INSERT INTO people SELECT a.d * 1000 + b.d * 100 + c.d * 10 + e.d AS id
+                     FROM ({digits}) a, ({digits}) b, ({digits}) c, ({digits}) e WHERE a.d < 5 ORDER BY id;
+                 INSERT INTO staff SELECT id, id % 500, {salary} FROM people ORDER BY id;
+                 CREATE INDEX by_pay ON {indexed} (team, salary, id);"
+            ),
+        );
+        database.execute(match dialect {
+            Dialect::Postgres => "VACUUM ANALYZE staff, people",
+            Dialect::Sqlite => "ANALYZE",
+            Dialect::MySql | Dialect::MariaDb => "ANALYZE TABLE staff, people",
+        });
+        database
+    })
+}
+
+#[track_caller]
+fn assert_same_order(twins: &[Database; 2], rules: &str, sql: &str) {
+    let [rising, falling] = twins.each_ref().map(|database| {
+        Deployment::on(database, &format!("hide = ['staff.salary']\n{rules}")).serve(&[]).query(sql).rows().clone()
+    });
+    assert_eq!((rising.as_array().unwrap().len(), &rising), (10, &falling), "{rules}");
+}
+
+fn a_partitions_own_index_orders_nothing(dialect: Dialect) {
+    let tables = "CREATE TABLE staff (id integer, team integer, salary integer) PARTITION BY RANGE (id);
+        CREATE TABLE part PARTITION OF staff DEFAULT; CREATE VIEW teams AS SELECT id, team FROM staff";
+    let twins = twins(dialect, tables, "part");
+    assert_same_order(&twins, "allow = ['*']", "SELECT id FROM staff WHERE team = 7");
+    let deployment = Deployment::on(&twins[0], "allow = ['*']\nhide = ['staff.salary']");
+    assert_eq!(deployment.serve(&[]).query("SELECT * FROM teams").code(), Some("unknown_table"));
+}
+on_engines!(a_partitions_own_index_orders_nothing: postgres);
+
+fn an_index_that_a_filter_could_use_orders_nothing(dialect: Dialect) {
+    let twins = twins(dialect, "CREATE TABLE staff (id integer, team integer, salary integer)", "staff");
+    for filter in [
+        "id IN (SELECT id FROM staff WHERE team = 7)",
+        "EXISTS (SELECT 1 FROM staff WHERE staff.id = people.id AND team = 7)",
+    ] {
+        assert_same_order(&twins, &format!("allow = ['people']\nfilter.people = '{filter}'"), "SELECT id FROM people");
+    }
+}
+on_engines!(an_index_that_a_filter_could_use_orders_nothing);
