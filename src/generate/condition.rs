@@ -31,7 +31,11 @@ impl Writer {
                 }
                 7 => {
                     let (value, first) = (writer.value(scope, kind), writer.constant(kind));
-                    let last = if writer.choices.one_in(4) { "NULL".to_owned() } else { writer.constant(kind) };
+                    let last = match writer.choices.below(4) {
+                        0 => "NULL".to_owned(),
+                        1 => writer.column(scope, kind),
+                        _ => writer.constant(kind),
+                    };
                     format!("{value} {not}IN ({first}, {last})")
                 }
                 8 => format!("{} {not}LIKE {}", writer.value(scope, Kind::Text), writer.pattern()),

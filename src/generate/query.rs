@@ -94,7 +94,9 @@ impl Writer {
             clauses.extend(self.sometimes(2, |writer| format!(" WHERE {}", writer.conjunction(&scope))));
             clauses.extend(self.sometimes(4, |writer| writer.grouping(&from, &mut scope)));
         }
-        let is_distinct = self.choices.one_in(8);
+        // The two together crash MySQL.
+        let is_distinct =
+            self.choices.one_in(8) && !(self.dialect == Dialect::MySql && clauses.contains("WITH ROLLUP"));
         // MySQL takes no window in a set operation under IN.
         scope.allows_windows = self.choices.one_in(4) && (has_ending || self.dialect != Dialect::MySql);
         let outer_windows = std::mem::take(&mut self.windows);
@@ -132,11 +134,23 @@ impl Writer {
             keys.extend(terms.clone().filter(|term| term.column.is_key));
             scope.own.extend(terms.filter(|_| source.columns.iter().any(|column| column.is_key)));
         }
-        scope.ungrouped = Some(rows);
+        scope.ungrouped = Some(rows.clone());
         if keys.is_empty() {
             return String::new();
         }
-        let list = keys.iter().map(Term::sql).collect::<Vec<_>>().join(", ");
+        let mut list = keys.iter().map(Term::sql).collect::<Vec<_>>().join(", ");
+        if self.dialect == Dialect::Postgres && self.choices.one_in(4) {
+            let totalled: Vec<_> =
+                (0..=self.choices.below(2)).filter_map(|_| self.choices.pick_any(comparable())).collect();
+            let terms = totalled.iter().map(Term::sql).collect::<Vec<_>>().join(", ");
+            list = match self.choices.pick(&["ROLLUP", "CUBE", ""]) {
+                "" => format!("GROUPING SETS (({list}), ({list}, {terms}))"),
+                word => format!("{list}, {word} ({terms})"),
+            };
+            scope.own.extend(totalled);
+        } else if self.dialect.is_mysql_family() && self.choices.one_in(6) {
+            list += " WITH ROLLUP";
+        }
         // MySQL's HAVING knows only the keys themselves, and loses one that shares its name with another.
         let names: Vec<_> = keys.iter().map(|key| key.column.name.clone()).collect();
         keys.retain(|key| names.iter().filter(|name| **name == key.column.name).count() == 1);

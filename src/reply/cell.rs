@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 /// Beyond this, a reader that takes JSON numbers as doubles would change an integer.
-const LARGEST_EXACT_INTEGER: u64 = 1 << 53;
+pub const LARGEST_EXACT_INTEGER: u64 = 1 << 53;
 
 /// One value, borrowed from the driver's buffer.
 #[derive(Debug, Clone, Copy, PartialEq)]

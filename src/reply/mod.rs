@@ -3,7 +3,7 @@
 mod cell;
 mod rows;
 
-pub use cell::Cell;
+pub use cell::{Cell, LARGEST_EXACT_INTEGER};
 pub use rows::{Caps, Envelope, RowWriter};
 use serde::Serialize;
 

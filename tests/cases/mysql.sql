@@ -32,6 +32,9 @@ SELECT a.id FROM a CROSS JOIN b ON a.id = b.id
 SELECT * FROM a CROSS JOIN b USING (id)
 SELECT count(*) FROM (a, b) JOIN c ON c.y = a.y
 SELECT tenant_id, status, sum(amount) FROM orders GROUP BY tenant_id, status WITH ROLLUP
+WITH totals AS (SELECT status, count(*) AS n FROM orders GROUP BY status WITH ROLLUP) SELECT n, status FROM totals
+WITH totals AS (SELECT DISTINCT count(*) AS n FROM orders GROUP BY id WITH ROLLUP HAVING n > 0) SELECT * FROM totals
+SELECT * FROM (SELECT DISTINCT count(*) AS n FROM orders GROUP BY id WITH ROLLUP) t UNION ALL SELECT 0
 SELECT ifnull(status, 'all') AS s, count(*) FROM orders GROUP BY status WITH ROLLUP LIMIT 10
 SELECT count(DISTINCT x, y), group_concat(id, ':', x ORDER BY y DESC, id SEPARATOR ''), group_concat(DISTINCT x ORDER BY 1 DESC), std(y) FROM a
 SELECT id FROM a ORDER BY id LIMIT 2, 18446744073709551615
@@ -90,6 +93,7 @@ SELECT st_astext(place), st_x(place), st_distance(place, point(0, 0)), st_contai
 SELECT body -> '$.kind', body ->> '$.kind', e.body->>"$.tags[0]" = 'a', 'a' MEMBER OF (body -> '$.tags'), 'a' MEMBER (body -> '$.tags') FROM events e
 SELECT json_value(body, '$.at.x' RETURNING decimal(3, 1) DEFAULT 0 ON EMPTY ERROR ON ERROR), cast('[1]' AS json), cast(2025 AS year) FROM events
 SELECT cast(TIMESTAMP '2025-01-01 00:00:00' AT TIME ZONE '+00:00' AS datetime), st_astext(cast(point(1, 1) AS multipoint))
+WITH totals AS (SELECT status, count(*) AS n FROM orders GROUP BY ROLLUP (status)) SELECT n FROM totals
 SELECT status, grouping(status), count(*) FROM orders GROUP BY status WITH ROLLUP ORDER BY grouping(status), status
 SELECT status, count(*) FROM orders GROUP BY ROLLUP (status)
 VALUES ROW(1, 'a'), ROW(2, 'b')

@@ -13,6 +13,7 @@ pub struct Measure<'a> {
     pub mask: Option<Mask>,
     /// Whether its least and greatest value mean anything.
     pub has_range: bool,
+    pub is_integer: bool,
     /// Whether `expression` keeps only the start of a value.
     pub(super) is_clipped: bool,
     /// Over a table that is called `t`.
@@ -56,6 +57,7 @@ impl<'a> Measure<'a> {
             name: &column.name,
             mask,
             has_range,
+            is_integer: mask.is_none() && column.kind == TypeKind::Integer && dialect != Dialect::Sqlite,
             is_clipped: !matches!(form, Form::Absent | Form::Whole),
             expression,
         }

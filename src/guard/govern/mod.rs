@@ -66,5 +66,6 @@ pub fn apply(bound: &mut Bound, grant: &Grant) -> Governance {
     if grant.dialect() == Dialect::Postgres && bound.sources.iter().any(|source| source.shelter.is_some()) {
         grouping::restore_key_grouping(bound, grant);
     }
+    workarounds::finish(bound, grant.dialect());
     governance
 }

@@ -152,6 +152,17 @@ impl Bound {
         }
     }
 
+    /// How often each CTE is read, by `CteId`.
+    pub fn cte_uses(&self) -> Vec<usize> {
+        let mut uses = vec![0; self.ctes.len()];
+        for source in &self.sources {
+            if let Origin::Cte(cte) = source.origin {
+                uses[cte.0] += 1;
+            }
+        }
+        uses
+    }
+
     /// `SELECT … FROM (query)`. `results` are the columns of `query`, and become those of the new one.
     pub fn wrap(&mut self, query: Query, results: &mut [OutputId]) -> Query {
         let (id, at) = (SourceId(self.sources.len()), At::default());

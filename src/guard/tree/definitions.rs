@@ -13,18 +13,14 @@ pub struct Definitions<'a> {
 
 impl<'a> Definitions<'a> {
     pub fn of(bound: &'a Bound) -> Self {
-        let (mut sources, mut ctes) = (vec![None; bound.sources.len()], vec![(None, 0); bound.ctes.len()]);
+        let mut sources = vec![None; bound.sources.len()];
+        let mut ctes: Vec<_> = bound.cte_uses().into_iter().map(|uses| (None, uses)).collect();
         Child::Query(&bound.query).walk(&mut |node| {
             let Child::Query(query) = node else { return };
             query.with.iter().flat_map(|with| &with.ctes).for_each(|cte| ctes[cte.id.0].0 = Some(&cte.query));
             let own = query.selects().flat_map(|select| &select.from).flat_map(Relation::sources);
             own.for_each(|source| sources[source.id.0] = Some(source));
         });
-        for source in &bound.sources {
-            if let Origin::Cte(cte) = source.origin {
-                ctes[cte.0].1 += 1;
-            }
-        }
         Self { bound, sources, ctes }
     }
 

@@ -15,9 +15,13 @@ fn profile(client: &mut Client, table: &str) -> Value {
 fn a_small_table_is_counted_exactly(dialect: Dialect) {
     let shop = shop(dialect);
     shop.execute(&quoted(dialect, r#"CREATE TABLE s ("c0" integer, "a b" text)"#));
+    if dialect.is_mysql_family() {
+        shop.execute("ALTER TABLE orders MODIFY tenant_id integer unsigned NOT NULL");
+    }
     let deployment = Deployment::on(&shop, EVERYTHING);
     let mut client = deployment.serve(&[]);
     let orders = profile(&mut client, "orders");
+    assert_eq!(orders["columns"][2]["commonest"][0], json!({"value": 1, "count": 5}));
     assert_eq!((&orders["rows"], &orders["sampled"]), (&json!(7), &json!(false)));
     assert_eq!(
         orders["columns"][0],

@@ -11,7 +11,7 @@ use crate::grant::Grant;
 use crate::guard::{Page, Values};
 use crate::mask::Mask;
 use crate::refusal::{Code, Refusal};
-use crate::reply::{Caps, Envelope};
+use crate::reply::{Caps, Envelope, LARGEST_EXACT_INTEGER};
 
 const LONGEST_VALUE: usize = 100;
 /// More than any of the queries gives.
@@ -99,7 +99,12 @@ impl<'a, 'visit> Survey<'a, 'visit> {
             for row in self.fetch(&self.profiler.commonest(measures, &chosen, most, self.sample)).await? {
                 let slot = number(row.first())? as usize;
                 let (place, value) = chosen.get(slot).zip(row.get(slot + 2)).ok_or_else(unexpected)?;
-                columns[*place].commonest.push(Frequency { value: value.clone(), count: number(row.get(1))? });
+                // MariaDB makes a decimal of an unsigned integer that is united with NULL.
+                let integer = value.get().trim_matches('"').parse::<u64>().ok();
+                let integer =
+                    integer.filter(|&integer| measures[*place].is_integer && integer <= LARGEST_EXACT_INTEGER);
+                let value = integer.and_then(|integer| to_raw_value(&integer).ok()).unwrap_or_else(|| value.clone());
+                columns[*place].commonest.push(Frequency { value, count: number(row.get(1))? });
             }
         }
         Ok(columns)

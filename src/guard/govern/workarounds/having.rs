@@ -36,6 +36,11 @@ pub fn materialize_computed_keys(bound: &mut Bound, grant: &Grant) {
 /// In `HAVING … (SELECT t.x AS v …)` with a fenced `t`, MySQL (seen in 9.6) loses the name `v`, and MariaDB (seen in
 /// 10.11) may select another group's value. Neither happens inside a call.
 pub fn wrap_selected_keys(bound: &mut Bound, grant: &Grant) {
+    let mut has_subquery = false;
+    bound.query.for_each_select(&mut |select| has_subquery |= select.having.iter().any(Expr::has_subquery));
+    if !has_subquery {
+        return;
+    }
     let enumerated = enumerated_keys(bound, grant);
     bound.query.each_select_mut(&mut |select| {
         let Some(mut having) = select.having.take() else { return };

@@ -43,7 +43,6 @@ pub fn apply(bound: &mut Bound, grant: &Grant) {
             variables::wrap_compared_sets(bound);
             having::wrap_selected_keys(bound, grant);
             null_safe::keep_out_of_keys(bound);
-            rollups::separate_from_distinct(bound);
         }
         Dialect::MariaDb => {
             correlation::materialize_correlated_groups(bound, grant.catalog());
@@ -61,6 +60,13 @@ pub fn apply(bound: &mut Bound, grant: &Grant) {
             pinned_joins::fence(bound, grant);
         }
         Dialect::Sqlite => {}
+    }
+}
+
+/// Those that a query needs with or without a shelter.
+pub fn finish(bound: &mut Bound, dialect: Dialect) {
+    if dialect == Dialect::MySql {
+        rollups::avoid_faults(bound);
     }
 }
 

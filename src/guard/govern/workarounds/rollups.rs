@@ -1,27 +1,39 @@
-//! MySQL (seen in 9.6) crashes where the arms of a set operation have DISTINCT and ROLLUP, and a subquery of theirs reads
-//! a fenced table.
+//! Faults of MySQL (seen in 9.6) around ROLLUP, which need no shelter to set them off.
 
 use super::reach::reads_outer_alias;
+use super::wrap;
 use crate::guard::tree::{Body, Bound, Child, Expr, Query, Select};
 
-/// It does not where DISTINCT stands outside a derived table.
-pub fn separate_from_distinct(bound: &mut Bound) {
+pub fn avoid_faults(bound: &mut Bound) {
+    let mut has_rollup = false;
+    bound.query.for_each_select(&mut |select| has_rollup |= rolls_up(select));
+    if !has_rollup {
+        return;
+    }
     let mut statement = bound.query.take();
     statement.each_query_mut(&mut |query| {
+        // A CTE's list of names, which we always print, does not reach such a query's aggregates.
+        for cte in query.with.iter_mut().flat_map(|with| &mut with.ctes) {
+            if cte.query.as_select().is_some_and(rolls_up) {
+                wrap(bound, &mut cte.query);
+            }
+        }
+        // With DISTINCT in the same SELECT, a set operation can crash the server.
+        let is_at_risk = |select: &Select| select.distinct && rolls_up(select);
         let sorts_by_results =
             query.as_select().is_none() || query.order_by.iter().all(|term| matches!(term.expr, Expr::Position(_)));
         if sorts_by_results && query.selects().any(is_at_risk) && !reads_outer_alias(Child::Query(query)) {
-            query.selects_mut().filter(|select| is_at_risk(select)).for_each(|select| separate(select, bound));
+            query.selects_mut().filter(|select| is_at_risk(select)).for_each(|select| lift_distinct(select, bound));
         }
     });
     bound.query = statement;
 }
 
-fn is_at_risk(select: &Select) -> bool {
-    select.distinct && select.with_rollup && select.items.iter().any(|item| item.expr.has_subquery())
+fn rolls_up(select: &Select) -> bool {
+    select.with_rollup || select.group_by.iter().any(|term| matches!(term, Expr::Grouping(..)))
 }
 
-fn separate(select: &mut Select, bound: &mut Bound) {
+fn lift_distinct(select: &mut Select, bound: &mut Bound) {
     let outputs: Vec<_> = select.items.iter().map(|item| item.output).collect();
     let inner = Select { distinct: false, ..std::mem::take(select) };
     let wrapped = bound.wrap(Query::of(Body::Select(Box::new(inner))), &mut outputs.clone());

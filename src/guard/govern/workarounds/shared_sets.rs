@@ -2,16 +2,11 @@
 //! twice. A mask's wider type can turn a condition that it would have dropped into such a lookup.
 
 use super::wrap;
-use crate::guard::tree::{Body, Bound, Origin};
+use crate::guard::tree::{Body, Bound};
 
 /// It does not where the CTE selects those rows from a derived table.
 pub fn wrap_in_derived_tables(bound: &mut Bound) {
-    let mut uses = vec![0; bound.ctes.len()];
-    for source in &bound.sources {
-        if let Origin::Cte(cte) = source.origin {
-            uses[cte.0] += 1;
-        }
-    }
+    let uses = bound.cte_uses();
     let mut statement = bound.query.take();
     statement.each_query_mut(&mut |query| {
         for cte in query.with.iter_mut().filter(|with| !with.recursive).flat_map(|with| &mut with.ctes) {
