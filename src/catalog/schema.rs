@@ -248,6 +248,14 @@ impl Table {
     }
 }
 
+impl Column {
+    /// Any other belongs to the application that made the file, and cannot be used here.
+    pub fn sqlite_collation(&self) -> &'static str {
+        let is_declared = |name: &&str| self.collation.as_ref().is_some_and(|own| own.eq_ignore_ascii_case(name));
+        ["NOCASE", "RTRIM"].into_iter().find(is_declared).unwrap_or("BINARY")
+    }
+}
+
 impl IndexKey {
     pub fn column(&self) -> Option<usize> {
         match self {

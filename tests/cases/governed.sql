@@ -18,6 +18,8 @@ SELECT year(created_at), month(created_at), sum(amount) FROM orders GROUP BY yea
 SELECT (upper(status)) AS s, count(*) FROM orders GROUP BY upper(status) WITH ROLLUP
 SELECT upper(status), count(*) FROM (SELECT * FROM orders) o GROUP BY (upper(status)), (id + 1) WITH ROLLUP
 -- on: mariadb
+SELECT day(created_at), count(*) FROM orders GROUP BY dayofmonth(created_at) WITH ROLLUP
+SELECT (year(created_at)) + 1, count(*) FROM orders GROUP BY year(created_at) + 1 WITH ROLLUP
 SELECT upper(status), count(*) FROM orders GROUP BY upper(status) DESC WITH ROLLUP
 
 -- on: postgres

@@ -32,6 +32,9 @@ SELECT a.id FROM a CROSS JOIN b ON a.id = b.id
 SELECT * FROM a CROSS JOIN b USING (id)
 SELECT count(*) FROM (a, b) JOIN c ON c.y = a.y
 SELECT tenant_id, status, sum(amount) FROM orders GROUP BY tenant_id, status WITH ROLLUP
+SELECT upper(category), count(*) FROM categories GROUP BY upper(category) WITH ROLLUP
+SELECT b.id, count(*) FROM a LEFT JOIN b USING (id) GROUP BY id
+SELECT 0 + 0 AS id, count(*) FROM users JOIN orders USING (id) GROUP BY id
 WITH totals AS (SELECT status, count(*) AS n FROM orders GROUP BY status WITH ROLLUP) SELECT n, status FROM totals
 WITH totals AS (SELECT DISTINCT count(*) AS n FROM orders GROUP BY id WITH ROLLUP HAVING n > 0) SELECT * FROM totals
 SELECT * FROM (SELECT DISTINCT count(*) AS n FROM orders GROUP BY id WITH ROLLUP) t UNION ALL SELECT 0

@@ -133,5 +133,6 @@ WITH RECURSIVE t (n) AS (SELECT 1 UNION ALL SELECT n % 2 + 1 FROM t) SEARCH BREA
 -- expect: rows [[2]]
 SELECT count(*) FROM (SELECT repeat('x', id * 30), jsonb_set_lax(body, '{a}', NULL) AS j FROM events OFFSET 0) e WHERE j -> 'a' = 'null'
 SELECT count(*) FROM events, (SELECT NULL::jsonb AS v) n WHERE jsonb_set_lax(body, '{a}', replacement => v) -> 'a' = 'null'
+SELECT count(*) FROM events WHERE jsonb_set_lax(to_jsonb(ARRAY[repeat('@', id * 37)]), '{0}', VARIADIC NULL) = '[null]'
 -- expect: answer
 SELECT jsonb_set_lax(body, '{a}', '1'), jsonb_set_lax(body, '{kind}', NULL, true, 'delete_key') FROM events

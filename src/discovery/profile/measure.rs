@@ -45,7 +45,7 @@ impl<'a> Measure<'a> {
             // Any SQLite column may hold any value, and `substr` would turn a number into text.
             Form::Clipped if dialect == Dialect::Sqlite => {
                 let start = start_of(&value);
-                let collation = sqlite_collation(column);
+                let collation = column.sqlite_collation();
                 format!(
                     "CASE WHEN length({value}) > {COMPARED_LENGTH} THEN {start} ELSE {value} END COLLATE {collation}"
                 )
@@ -84,10 +84,4 @@ fn form(column: &Column, dialect: Dialect) -> (Form, bool) {
 
 fn is_interval_or_money(type_name: &str) -> bool {
     matches!(type_name.split([' ', '(']).next(), Some("interval" | "money"))
-}
-
-/// Any other belongs to the application that made the file, and cannot be used here.
-fn sqlite_collation(column: &Column) -> &'static str {
-    let is_declared = |name: &&str| column.collation.as_ref().is_some_and(|own| own.eq_ignore_ascii_case(name));
-    ["NOCASE", "RTRIM"].into_iter().find(is_declared).unwrap_or("BINARY")
 }

@@ -30,7 +30,7 @@ pub fn of_query(error: &Error, query: &ApprovedQuery, path: &Path, call: &Call) 
         refusal.message = query.restore_names(&refusal.message);
     }
     if refusal.message.starts_with("no such table") || refusal.message.starts_with("no such column") {
-        return refusal.because(schema_changed());
+        refusal = refusal.because(schema_changed());
     }
     // A message quotes a value only after one of these.
     if refusal.code == Code::DatabaseError && query.filter_can_fail() && !matches!(error, Error::SqlInputError { .. }) {

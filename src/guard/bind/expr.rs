@@ -9,6 +9,8 @@ use crate::guard::tree::{
     Call, Cast, CastStyle, ChildMut, ColumnRef, Expr, Literal, Operator, Origin, Part, Stored, TypeName, Window,
 };
 
+const READS_A_CURSOR: [&str; 4] = ["bm25", "fts5_get_locale", "highlight", "snippet"];
+
 impl Binder<'_> {
     pub(super) fn expr(&mut self, expr: &mut Expr) -> Result<(), Fault> {
         match expr {
@@ -130,6 +132,9 @@ impl Binder<'_> {
                 };
                 (call.at(), call.arguments().filter_map(Expr::as_column).any(is_protected))
             }
+            Expr::Call(call) if self.dialect == Dialect::Sqlite && READS_A_CURSOR.contains(&call.name()) => {
+                return self.check_cursor(call);
+            }
             Expr::Call(call) if self.dialect == Dialect::Sqlite && call.name() == "match" => {
                 (call.at(), self.has_governed_index())
             }
@@ -140,6 +145,21 @@ impl Binder<'_> {
             return Err(Fault::unsupported("full-text search of a table with access rules", at.0).hint("Use LIKE."));
         }
         Ok(())
+    }
+
+    /// FTS5 takes the first argument's value for the number of a cursor, and reads all columns of whichever table that is
+    /// open on. Only the column that has a table's own name is sure to hold its own, and a governed table hides it.
+    fn check_cursor(&self, call: &Call) -> Result<(), Fault> {
+        let is_own_cursor = |column: ColumnRef| {
+            let Origin::Table(table) = self.sources[column.source.0].origin else { return false };
+            let name = &self.catalog.table(table).name;
+            self.table_column(column).is_some_and(|own| own.implicit && self.dialect.same_name(&own.name, name))
+        };
+        if call.arguments().next().and_then(Expr::as_column).is_some_and(is_own_cursor) {
+            return Ok(());
+        }
+        let what = format!("{} with a first argument other than the name of a full-text table", call.name());
+        Err(Fault::unsupported(&what, call.at().0).hint(format!("Write {}(table, …).", call.name())))
     }
 
     fn has_governed_index(&self) -> bool {
@@ -182,11 +202,11 @@ fn renew_null_replacement(call: &mut Call) {
     }
     let arguments = call.parts.iter_mut().flat_map(|parts| parts.split_mut(|part| *part == Part::Words(",")));
     for (position, argument) in arguments.enumerate() {
-        let value = match argument {
-            [Part::Expr(value)] if position == 2 => value,
-            [Part::Label(name), _, Part::Expr(value)] if name.text == "replacement" => value,
-            _ => continue,
-        };
+        let [before @ .., Part::Expr(value)] = argument else { continue };
+        let label = before.iter().find_map(|part| if let Part::Label(name) = part { Some(&name.text) } else { None });
+        if !label.map_or(position == 2, |label| label == "replacement") {
+            continue;
+        }
         let call = |name, arguments: Vec<Expr>| Expr::Call(Box::new(Call::builtin(name, arguments)));
         let now = || call("pg_catalog.to_jsonb", vec![call("pg_catalog.now", Vec::new())]);
         *value = call("coalesce", vec![value.take(), call("nullif", vec![now(), now()])]);

@@ -5,7 +5,7 @@ use super::cte::Head;
 use super::scope::{Aliases, ResultColumn, Scope};
 use crate::dialect::Dialect;
 use crate::guard::fault::Fault;
-use crate::guard::tree::{Body, Expr, Name, Order, Output, OutputId, Query};
+use crate::guard::tree::{Body, Expr, Name, Order, Output, OutputId, Query, SourceId};
 
 impl Binder<'_> {
     /// Returns the columns of the result. `head` is the CTE that the query defines.
@@ -89,11 +89,20 @@ impl Binder<'_> {
             Expr::Name(path) if path.len() == 1 => match self.input_column(self.scopes.len() - 1, &path[0]) {
                 // MySQL lets the select list settle a name that is ambiguous in FROM.
                 Err(_) if self.dialect.is_mysql_family() => false,
-                found => found?.is_some(),
+                found => found?.is_some() && !self.is_shared_by_first_table(&path[0]),
             },
             _ => false,
         };
         if is_column { self.expr(term) } else { self.order_term(term) }
+    }
+
+    /// The GROUP BY of MySQL and MariaDB overlooks the USING of a join that opens FROM, and finds its columns ambiguous.
+    fn is_shared_by_first_table(&self, name: &Name) -> bool {
+        let has_it = |source: SourceId| {
+            self.sources[source.0].columns.iter().any(|column| self.dialect.same_name(&column.name, &name.text))
+        };
+        let mut sources = self.scopes[self.scopes.len() - 1].sources();
+        self.dialect.is_mysql_family() && sources.next().is_some_and(has_it) && sources.any(has_it)
     }
 
     /// Turns a number, or the label of a result column, into that column's position.

@@ -10,13 +10,13 @@
 use foldhash::HashSet;
 
 use super::safe::Judge;
-use crate::catalog::IndexKey;
+use crate::catalog::{IndexKey, TableId};
 use crate::dialect::Dialect;
 use crate::grant::Grant;
 use crate::guard::RowFilter;
 use crate::guard::tree::{
     At, Body, Bound, Child, ColumnRef, Comparison, Definitions, Expr, Origin, Query, Relation, Select, Source,
-    SourceId, SourceKind, Stored, SubqueryKind,
+    SourceColumn, SourceId, SourceKind, Stored, SubqueryKind,
 };
 
 #[derive(Default)]
@@ -88,9 +88,14 @@ impl<'a> Survey<'a> {
             self.regions[region].has_cte = true;
             self.query(&cte.query, region, timing.inside());
         }
+        let drops_repeats =
+            matches!(&query.body, Body::Set(_, rest) if rest.iter().any(|(set, _)| !set.all || set.word != "UNION"));
         for arm in query.body.arms() {
             match arm {
-                Body::Select(select) => self.select(select, region, timing, !query.order_by.is_empty()),
+                Body::Select(select) => {
+                    self.select(select, region, timing, drops_repeats || !query.order_by.is_empty())
+                }
+                Body::Nested(inner) if drops_repeats => self.query(inner, region, timing.inside()),
                 Body::Nested(inner) => self.query(inner, region, timing),
                 Body::Values(_) | Body::Set(..) => arm.children(&mut |child| self.early_child(child, region, timing)),
             }
@@ -118,7 +123,7 @@ impl<'a> Survey<'a> {
         select.from.iter().for_each(|relation| self.relation(relation, region, timing));
         select.condition.iter().for_each(|condition| self.early(condition, region, timing));
         for term in select.having.iter().flat_map(Expr::conjuncts) {
-            if reads_only_aggregates(term) {
+            if reads_only_aggregates(self.judge, term) {
                 self.value(term, region, timing, false)
             } else {
                 self.early(term, region, timing)
@@ -192,7 +197,16 @@ impl<'a> Survey<'a> {
             return self.early(expr, region, timing);
         }
         let is_harmless = self.judge.is_plain(expr) || matches!(expr, Expr::Position(_));
-        let runs_last = is_last && timing == Timing::Outermost && !expr.has_window();
+        // Where workers share a scan, PostgreSQL may compute what an aggregate sorts by before a join.
+        let mut computes_early = |inner: &Expr| match inner {
+            Expr::Call(call) if call.aggregate && self.judge.catalog.dialect == Dialect::Postgres => {
+                let mut is_plain = true;
+                call.exprs(&mut |argument| is_plain &= self.judge.can_sort(argument));
+                !is_plain
+            }
+            _ => false,
+        };
+        let runs_last = is_last && timing == Timing::Outermost && !expr.has_window() && !expr.any(&mut computes_early);
         self.regions[region].has_late_hazard |= !is_harmless && !runs_last;
         self.descend(expr, region, false);
     }
@@ -220,12 +234,19 @@ impl<'a> Survey<'a> {
         });
     }
 
-    fn equate(&mut self, operand: &Expr) {
+    fn equate(&mut self, operand: &'a Expr) {
         match operand.bare() {
             Expr::Column(ColumnRef { source, column, at: _ }) => drop(self.equated.insert((*source, *column))),
             Expr::Row(items, _) => items.iter().for_each(|item| self.equate(item)),
             Expr::Collate(inner, _) => self.equate(inner),
             Expr::Cast(cast) => self.equate(&cast.operand),
+            // No hazard holds it, and yet it can carry one's other side to what it is equal to.
+            computed @ (Expr::Call(_) | Expr::Binary(..)) if self.judge.is_plain(computed) => {
+                computed.any(&mut |inner| {
+                    self.equated.extend(inner.as_column().map(|column| (column.source, column.column)));
+                    false
+                });
+            }
             _ => {}
         }
     }
@@ -257,16 +278,28 @@ impl<'a> Survey<'a> {
         let is_exposed = |id: &SourceId| {
             let filter = self.judge.bound.source(*id).shelter.as_ref().and_then(|shelter| shelter.filter.as_ref());
             filter.is_some_and(|filter| {
-                let may_come_late = filter.has_subquery() && has_any_hazard;
+                let Origin::Table(table) = self.judge.bound.source(*id).origin else { return true };
+                // A view may be a join, and its filter read another table than the caller does.
+                let may_come_late = (filter.has_subquery() || !self.judge.is_stored(table)) && has_any_hazard;
                 let may_be_read_first = || !region.hazards.is_empty() && self.may_be_constant(*id, filter);
                 reaches_all
                     || may_come_late
                     || reached.contains(id)
                     || may_be_read_first()
                     || self.may_feed(*id, filter)
+                    || self.may_be_indexed_whole(*id, table)
             })
         };
         region.sources.iter().copied().filter(is_exposed).collect()
+    }
+
+    /// For a join SQLite may build an index of all rows, and computes for it the generated columns that are read.
+    fn may_be_indexed_whole(&self, id: SourceId, table: TableId) -> bool {
+        let (bound, catalog) = (self.judge.bound, self.judge.catalog);
+        let is_generated = |column: &SourceColumn| matches!(column.stored, Stored::Table { position, .. } if catalog.table(table).columns[position].generated.is_some());
+        catalog.dialect == Dialect::Sqlite
+            && bound.sources.len() > 1
+            && bound.source(id).read_columns().any(is_generated)
     }
 
     /// MariaDB puts what a column is equated with in its place, in the filter too, and tests the equality last. So the
@@ -307,7 +340,8 @@ impl<'a> Survey<'a> {
                 reached.insert(column.source);
                 let is_private =
                     own.contains(&column.source) && !self.equated.contains(&(column.source, column.column));
-                let is_aggregate = self.judge.traced(*column).is_err_and(reads_only_aggregates);
+                let is_aggregate =
+                    self.judge.traced(*column).is_err_and(|expr| reads_only_aggregates(self.judge, expr));
                 !is_private || !(is_aggregate || self.judge.bound.table_column(*column).is_some())
             }
             _ => matches!(expr, Expr::WholeRow(_) | Expr::Alias(_) | Expr::Subquery(..) | Expr::InQuery { .. }),
@@ -329,13 +363,13 @@ impl<'a> Survey<'a> {
 
 /// Whether no part of it can run before grouping. The planner splits and simplifies a condition, as it does
 /// `a BETWEEN 0 AND count(*)`, and moves to WHERE each piece that is left with no aggregate.
-fn reads_only_aggregates(expr: &Expr) -> bool {
-    fn reads_a_row(expr: &Expr) -> bool {
+fn reads_only_aggregates(judge: Judge, expr: &Expr) -> bool {
+    fn reads_a_row(judge: Judge, expr: &Expr) -> bool {
         let mut found = matches!(expr, Expr::Column(_) | Expr::WholeRow(_) | Expr::Alias(_));
-        if !matches!(expr, Expr::Call(call) if call.aggregate && call.name() != "grouping") {
-            expr.children(&mut |child| found |= matches!(child, Child::Expr(inner) if reads_a_row(inner)));
+        if !matches!(expr, Expr::Call(call) if judge.is_surely_aggregate(call)) {
+            expr.children(&mut |child| found |= matches!(child, Child::Expr(inner) if reads_a_row(judge, inner)));
         }
         found
     }
-    expr.has_aggregate() && !reads_a_row(expr)
+    expr.has_aggregate() && !reads_a_row(judge, expr)
 }

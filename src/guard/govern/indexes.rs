@@ -33,6 +33,9 @@ pub fn avoid_revealing(bound: &mut Bound, grant: &Grant) -> Vec<&'static str> {
         let Origin::Table(id) = bound.sources[index].origin else { continue };
         let Some(granted) = grant.table(id).filter(|granted| grant.governs(granted)) else { continue };
         let table = grant.catalog().table(id);
+        if granted.filter.is_some() && may_search_approximately(grant.catalog(), id, &bound.sources[index]) {
+            bound.sources[index].fence();
+        }
         settings.extend(granted.filter.iter().flat_map(RowFilter::planner_settings));
         let is_read =
             |position| filter_columns(granted).any(|own| own == position) || reads(&bound.sources[index], position);
@@ -90,6 +93,15 @@ pub fn avoid_revealing_in_filter(
         }
     }
     settings
+}
+
+/// An index of vectors gives only so many neighbours, from all rows. The filtered ones among them would leave a gap that
+/// shows where they lie. A fence keeps ORDER BY from reaching it.
+fn may_search_approximately(catalog: &Catalog, id: TableId, source: &SourceInfo) -> bool {
+    const EXACT: [&str; 9] = ["bloom", "brin", "fulltext", "gin", "gist", "hash", "rtree", "spatial", "spgist"];
+    let is_read = |key| key_reads(key, catalog.table(id), catalog.dialect, &|position| reads(source, position));
+    let is_exact = |index: &Index| index.method.as_deref().is_none_or(|method| EXACT.contains(&method));
+    catalog.usable_indexes(id).any(|index| !is_exact(index) && index.keys.iter().any(is_read))
 }
 
 fn postgres_setting(revealing: &[Revealing]) -> &'static str {
@@ -181,12 +193,13 @@ fn avoid_automatic_index(
     }
 }
 
-/// Whether an index's key reads a column for which `test` holds. An expression that cannot be read may read any.
+/// Whether an index's key reads a column for which `test` holds. An expression that cannot be read may read any, as
+/// may one that takes PostgreSQL's whole row.
 pub fn key_reads(key: &IndexKey, table: &Table, dialect: Dialect, test: &dyn Fn(usize) -> bool) -> bool {
     match key {
         IndexKey::Column(position) => test(*position),
         IndexKey::Expression(sql) => {
-            let names = names_in(sql, dialect).filter(|names| !names.is_empty());
+            let names = names_in(sql, dialect).filter(|names| !names.is_empty() && !sql.contains(".*"));
             let is_named = |column: &str| {
                 names.as_ref().is_none_or(|names| names.iter().any(|name| dialect.same_name(name, column)))
             };

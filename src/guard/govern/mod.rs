@@ -60,12 +60,14 @@ pub fn apply(bound: &mut Bound, grant: &Grant) -> Governance {
         workarounds::prepare(bound, grant);
         hazards::fence(bound, grant);
         workarounds::apply(bound, grant);
+    }
+    workarounds::finish(bound, grant.dialect());
+    if governance.applies {
         governance.planner_settings = indexes::avoid_revealing(bound, grant);
         copies::repeat_inside_fences(bound, grant);
     }
     if grant.dialect() == Dialect::Postgres && bound.sources.iter().any(|source| source.shelter.is_some()) {
         grouping::restore_key_grouping(bound, grant);
     }
-    workarounds::finish(bound, grant.dialect());
     governance
 }

@@ -5,7 +5,8 @@ use super::arithmetic::Bounded;
 use crate::catalog::{Catalog, Column, TableId, TableKind, TypeKind};
 use crate::dialect::Dialect;
 use crate::guard::tree::{
-    Body, Bound, ColumnRef, Definitions, Expr, Literal, Operator, Origin, Part, Query, Spelling, Stored, SubqueryKind,
+    Body, Bound, Call, ColumnRef, Definitions, Expr, Literal, Operator, Origin, Part, Query, Spelling, Stored,
+    SubqueryKind,
 };
 use crate::guard::values::is_moment;
 use crate::mask::Mask;
@@ -29,8 +30,9 @@ enum Operand<'a> {
     Text(&'a str),
     Constant(TypeKind),
     Stored(&'a Column),
-    /// A mask, a change of case, small arithmetic, or an aggregate that a subquery has computed.
-    Computed(TypeKind),
+    /// A mask, a change of case, small arithmetic, or an aggregate that a subquery has computed. With the collation of
+    /// the column that it comes from.
+    Computed(TypeKind, Option<&'a str>),
 }
 
 impl<'a> Judge<'a> {
@@ -42,14 +44,20 @@ impl<'a> Judge<'a> {
             Expr::Binary(text, Operator::Words("LIKE" | "NOT LIKE" | "ILIKE" | "NOT ILIKE", _), pattern) => {
                 // A pattern that ends in its escape character fails only once a row has matched up to there.
                 let is_plain = |pattern: &str| pattern.len() <= LONGEST_PATTERN && !pattern.contains('\\');
-                matches!(self.operand(pattern), Some(Operand::Text(pattern)) if is_plain(pattern)) && self.is_text(text)
+                matches!(self.operand(pattern), Some(Operand::Text(pattern)) if is_plain(pattern))
+                    && self.text_collation(text).is_some()
             }
             Expr::Binary(left, operator, right) => {
                 !matches!(operator, Operator::Qualified(schema, _) if schema.text != "pg_catalog")
                     && operator.comparison().is_some()
                     && self.compares(left, [&**right])
             }
-            Expr::Between { operand, low, high, .. } => self.compares(operand, [&**low, high]),
+            Expr::Between { operand, low, high, .. } => {
+                // MySQL converts all three to one character set.
+                let are_converted =
+                    self.catalog.dialect.is_mysql_family() && reads_a_column(low) && reads_a_column(high);
+                self.compares(operand, [&**low, high]) && (!are_converted || self.compares(low, [&**high]))
+            }
             Expr::InList { operand, list, .. } => self.compares(operand, list) && self.convert_safely(operand, list),
             Expr::InQuery { operand, query, .. } => only_item(query).is_some_and(|item| self.compares(operand, [item])),
             Expr::Subquery(SubqueryKind::Exists, _) => true,
@@ -71,19 +79,37 @@ impl<'a> Judge<'a> {
         self.compares(expr, [expr])
     }
 
+    /// PostgreSQL reads `sum(t)` as `t.sum` where `t` is a record with such a field.
+    pub fn is_surely_aggregate(self, call: &Call) -> bool {
+        let may_be_record = |argument: &Expr| match argument.bare() {
+            Expr::Column(column) => {
+                let stored = self.traced(*column).ok().and_then(|column| self.bound.table_column(column));
+                stored
+                    .is_none_or(|(table, position)| self.catalog.table(table).columns[position].kind == TypeKind::Other)
+            }
+            Expr::Binary(_, operator, _) => !matches!(operator.text(), "+" | "-" | "*" | "/" | "%"),
+            other => !matches!(other, Expr::Literal(_)),
+        };
+        let may_be_field = self.catalog.dialect == Dialect::Postgres
+            && call.name() != "count"
+            && matches!(call.parts.as_deref(), Some([Part::Expr(argument)]) if may_be_record(argument));
+        call.aggregate && call.name() != "grouping" && !may_be_field
+    }
+
     /// The other tables compute their rows as they are read, and that can fail.
     pub fn is_stored(self, table: TableId) -> bool {
         matches!(self.catalog.table(table).kind, TableKind::Table | TableKind::Partition | TableKind::MaterializedView)
     }
 
-    /// Text that can be searched. PostgreSQL refuses that under a nondeterministic collation, which the default never is.
-    fn is_text(self, expr: &'a Expr) -> bool {
-        match self.operand(expr) {
-            Some(Operand::Stored(Column { kind: TypeKind::Text, collation, .. })) => {
-                collation.is_none() || self.catalog.dialect != Dialect::Postgres
+    /// `None` unless it is text that can be searched. PostgreSQL refuses that under a nondeterministic collation, which
+    /// the default never is.
+    fn text_collation(self, expr: &'a Expr) -> Option<Option<&'a str>> {
+        match self.operand(expr)? {
+            Operand::Stored(Column { kind: TypeKind::Text, collation, .. }) => {
+                (collation.is_none() || self.catalog.dialect != Dialect::Postgres).then_some(collation.as_deref())
             }
-            Some(Operand::Computed(TypeKind::Text)) => true,
-            _ => false,
+            Operand::Computed(TypeKind::Text, collation) => Some(collation),
+            _ => None,
         }
     }
 
@@ -94,7 +120,8 @@ impl<'a> Judge<'a> {
             .all(|other| self.operand(other).is_some_and(|other| self.fits(left, other) || self.fits(other, left)))
     }
 
-    /// PostgreSQL converts a list's constants, and with them the columns of outer queries, to one type.
+    /// The servers convert a list's items to one type and character set. PostgreSQL leaves out its own query's columns,
+    /// but not those of an outer one.
     fn convert_safely(self, operand: &'a Expr, list: &'a [Expr]) -> bool {
         use TypeKind::Integer;
         let is_integer = |expr| {
@@ -103,9 +130,14 @@ impl<'a> Judge<'a> {
                 Some(Operand::Stored(Column { kind: Integer, .. }) | Operand::Constant(Integer))
             )
         };
-        self.catalog.dialect != Dialect::Postgres
+        // PostgreSQL's dates go on for longer than its timestamps.
+        let may_be_far = |item: &Expr| {
+            matches!(item.bare(), Expr::Cast(cast) if matches!(cast.target.kind, TypeKind::Date | TypeKind::Timestamp)
+                && !matches!(&cast.operand, Expr::Literal(Literal::Text(text)) if is_moment(text)))
+        };
+        self.catalog.dialect == Dialect::Sqlite
             || list.len() == 1
-            || !list.iter().any(|item| item.any(&mut |expr| matches!(expr, Expr::Column(_))))
+            || !list.iter().any(|item| reads_a_column(item) || may_be_far(item))
             || list.iter().chain([operand]).all(is_integer)
     }
 
@@ -117,7 +149,7 @@ impl<'a> Judge<'a> {
             // SQLite compares any two values.
             _ if self.catalog.dialect == Dialect::Sqlite => return true,
             Operand::Text(_) => Text,
-            Operand::Constant(kind) | Operand::Computed(kind) => kind,
+            Operand::Constant(kind) | Operand::Computed(kind, _) => kind,
             Operand::Stored(column) => column.kind,
         };
         match (kind, left, right) {
@@ -132,8 +164,8 @@ impl<'a> Judge<'a> {
             (Date | Timestamp, _, Operand::Constant(Date | Timestamp)) => true,
             (Boolean | Text | Uuid, _, Operand::Constant(other)) => kind == other,
             (Integer, _, Operand::Stored(Column { kind: Integer | Decimal, .. })) => true,
-            (Integer | Decimal, _, Operand::Computed(Integer | Decimal)) => true,
-            (Text, Operand::Computed(_), Operand::Computed(Text)) => true,
+            (Integer | Decimal, _, Operand::Computed(Integer | Decimal, _)) => true,
+            (Text, Operand::Computed(_, left), Operand::Computed(Text, right)) => left == right,
             (_, Operand::Stored(left), Operand::Stored(right)) => {
                 kind == right.kind
                     && left.collation == right.collation
@@ -149,12 +181,13 @@ impl<'a> Judge<'a> {
             Expr::Literal(Literal::Null) => Some(Operand::Null),
             Expr::Literal(Literal::Text(text)) => Some(Operand::Text(text)),
             Expr::Call(call) if call.spelling == Spelling::Builtin && matches!(call.name(), "lower" | "upper") => {
-                matches!(call.parts.as_deref(), Some([Part::Expr(text)]) if self.is_text(text))
-                    .then_some(Operand::Computed(TypeKind::Text))
+                let Some([Part::Expr(text)]) = call.parts.as_deref() else { return None };
+                self.text_collation(text).map(|collation| Operand::Computed(TypeKind::Text, collation))
             }
-            other => {
-                self.constant(other).map(Operand::Constant).or_else(|| self.computed(other).map(Operand::Computed))
-            }
+            other => self
+                .constant(other)
+                .map(Operand::Constant)
+                .or_else(|| Some(Operand::Computed(self.computed(other)?, None))),
         }
     }
 
@@ -214,7 +247,7 @@ impl<'a> Judge<'a> {
     fn column(self, reference: ColumnRef) -> Option<Operand<'a>> {
         match self.traced(reference) {
             Ok(reference) => self.table_column(reference),
-            Err(expr) => self.aggregate(expr).map(Operand::Computed),
+            Err(expr) => Some(Operand::Computed(self.aggregate(expr)?, None)),
         }
     }
 
@@ -224,11 +257,12 @@ impl<'a> Judge<'a> {
         let Stored::Table { position, mask } = self.bound.column(reference).stored else { return None };
         let column =
             Some(&table.columns[position]).filter(|column| self.is_stored(id) && column.generated.is_none())?;
+        let collation = column.collation.as_deref();
         Some(match mask {
             None => Operand::Stored(column),
-            Some(Mask::Null) => Operand::Computed(column.kind),
-            Some(Mask::Year) => Operand::Computed(TypeKind::Integer),
-            Some(Mask::Redact | Mask::Last4 | Mask::Email | Mask::Hash) => Operand::Computed(TypeKind::Text),
+            Some(Mask::Null) => Operand::Computed(column.kind, collation),
+            Some(Mask::Year) => Operand::Computed(TypeKind::Integer, None),
+            Some(Mask::Redact | Mask::Last4 | Mask::Email | Mask::Hash) => Operand::Computed(TypeKind::Text, collation),
         })
     }
 
@@ -291,6 +325,10 @@ fn is_short_interval(expr: &Expr) -> bool {
         },
         _ => false,
     }
+}
+
+fn reads_a_column(expr: &Expr) -> bool {
+    expr.any(&mut |inner| matches!(inner, Expr::Column(_)))
 }
 
 fn only_item(query: &Query) -> Option<&Expr> {

@@ -10,12 +10,12 @@ impl Printer<'_> {
     /// `value` is the SQL that reads `column`.
     pub(super) fn masked(&mut self, value: &str, column: &Column, mask: Mask, source: SourceId) {
         self.push(&match self.dialect {
-            Dialect::Sqlite => sqlite(value, mask),
+            Dialect::Sqlite => sqlite(value, column, mask),
             Dialect::Postgres => postgres(value, column, mask),
             Dialect::MySql | Dialect::MariaDb if mask == Mask::Redact && column.kind != TypeKind::Text => {
                 self.redacted_in_a_fitting_collation(value, source)
             }
-            Dialect::MySql | Dialect::MariaDb => mysql(value, column, mask),
+            Dialect::MySql | Dialect::MariaDb => mysql(value, column, mask, self.dialect),
         });
     }
 
@@ -42,7 +42,7 @@ fn redacted(text: &str) -> String {
     format!("CASE WHEN {text} IS NOT NULL THEN '***' END")
 }
 
-fn sqlite(value: &str, mask: Mask) -> String {
+fn sqlite(value: &str, column: &Column, mask: Mask) -> String {
     let text = format!("CAST({value} AS TEXT)");
     let masked = match mask {
         Mask::Null => return "NULL".to_owned(),
@@ -58,7 +58,10 @@ fn sqlite(value: &str, mask: Mask) -> String {
         Mask::Hash => format!("{SQLITE_HASH_FUNCTION}({text})"),
     };
     // The cast gives it the affinity of a text column.
-    format!("CAST({masked} AS TEXT)")
+    match column.sqlite_collation() {
+        "BINARY" => format!("CAST({masked} AS TEXT)"),
+        collation => format!("CAST({masked} AS TEXT) COLLATE {collation}"),
+    }
 }
 
 fn postgres(value: &str, column: &Column, mask: Mask) -> String {
@@ -92,7 +95,9 @@ fn postgres(value: &str, column: &Column, mask: Mask) -> String {
                 format!("pg_catalog.sha256(pg_catalog.byteacat({pad}, {bytes}))")
             };
             let [inner, outer] = POSTGRES_PAD_SETTINGS;
-            let code = digest(outer, digest(inner, format!("pg_catalog.convert_to({text}, 'UTF8')")));
+            // Text in SQL_ASCII may hold any bytes, and converting those would fail.
+            let encoding = "CASE pg_catalog.getdatabaseencoding() WHEN 'SQL_ASCII' THEN 'SQL_ASCII' ELSE 'UTF8' END";
+            let code = digest(outer, digest(inner, format!("pg_catalog.convert_to({text}, {encoding})")));
             format!("pg_catalog.left(pg_catalog.encode({code}, 'hex'), {HASH_DIGITS})")
         }
     };
@@ -101,7 +106,7 @@ fn postgres(value: &str, column: &Column, mask: Mask) -> String {
     if is_citext { format!("CAST({masked} AS citext)") } else { masked }
 }
 
-fn mysql(value: &str, column: &Column, mask: Mask) -> String {
+fn mysql(value: &str, column: &Column, mask: Mask, dialect: Dialect) -> String {
     let text = if column.kind == TypeKind::Text { value.to_owned() } else { format!("CAST({value} AS CHAR)") };
     match mask {
         Mask::Null => format!("CASE WHEN FALSE THEN {value} END"),
@@ -119,7 +124,12 @@ fn mysql(value: &str, column: &Column, mask: Mask) -> String {
             let inner = digest(inner, format!("CAST(CONVERT({value} USING utf8mb4) AS BINARY)"));
             let code = format!("LEFT({}, {HASH_DIGITS})", digest(outer, format!("UNHEX({inner})")));
             // The empty piece gives it the column's collation, without which it may not compare with other columns.
-            if column.kind == TypeKind::Text { format!("CONCAT(LEFT({value}, 0), {code})") } else { code }
+            match (column.kind, dialect) {
+                // MariaDB does not know that the digits fit any character set.
+                (TypeKind::Text, Dialect::MariaDb) => format!("CONCAT(LEFT({value}, 0), CONVERT({code} USING ascii))"),
+                (TypeKind::Text, _) => format!("CONCAT(LEFT({value}, 0), {code})"),
+                _ => code,
+            }
         }
     }
 }

@@ -186,7 +186,10 @@ impl Printer<'_> {
         }
         self.push(" AS ");
         self.source_alias(source);
-        index_hints.iter().chain(&self.bound.source(source).index_hint).for_each(|hint| self.index_hint(hint));
+        // SQLite takes one hint, so there a filter's own gives way.
+        let ours = &self.bound.source(source).index_hint;
+        let written = if self.dialect == Dialect::Sqlite && ours.is_some() { &[] } else { index_hints.as_slice() };
+        written.iter().chain(ours).for_each(|hint| self.index_hint(hint));
         if let Some(sample) = sample {
             self.sql.extend([" TABLESAMPLE ", sample.method]);
             self.parenthesized(|printer| printer.expr(&sample.percent));

@@ -1,6 +1,6 @@
 //! Which arithmetic and aggregates go without a fence.
 
-use super::leaks::assert_reads_as_missing;
+use super::filtered_rows::assert_reads_as_missing;
 use crate::support::{Database, Deployment, Dialect, on_engines};
 
 /// Row 99 is filtered, and holds the largest value of each type.

@@ -3,8 +3,11 @@
 mod allowlists;
 mod cases;
 mod fences;
+mod filtered_rows;
 mod found;
+
 mod leaks;
+mod masks;
 mod opinions;
 mod planners;
 mod printing;

@@ -1,4 +1,4 @@
-//! Indexes from which rows would come in the order of a protected column.
+//! Indexes that would show protected data by the order in which rows come, or by which rows they find.
 
 use serde_json::json;
 
@@ -40,8 +40,10 @@ fn a_later_key_leads_to_no_index_on_a_hidden_column(dialect: Dialect) {
 }
 on_engines!(a_later_key_leads_to_no_index_on_a_hidden_column: sqlite, postgres);
 
+const STAFF: &str = "CREATE TABLE staff (id integer, team integer, salary integer)";
+
 /// Two databases that differ only in whether salaries rise or fall with ids.
-fn twins(dialect: Dialect, tables: &str, indexed: &str) -> [Database; 2] {
+fn twins(dialect: Dialect, tables: &str, index: &str) -> [Database; 2] {
     let digits = (0..10).map(|digit| format!("SELECT {digit} AS d")).collect::<Vec<_>>().join(" UNION ");
     ["id", "-id"].map(|salary| {
         let database = Database::with(
@@ -51,7 +53,7 @@ fn twins(dialect: Dialect, tables: &str, indexed: &str) -> [Database; 2] {
                  INSERT INTO people SELECT a.d * 1000 + b.d * 100 + c.d * 10 + e.d AS id
                      FROM ({digits}) a, ({digits}) b, ({digits}) c, ({digits}) e WHERE a.d < 5 ORDER BY id;
                  INSERT INTO staff SELECT id, id % 500, {salary} FROM people ORDER BY id;
-                 CREATE INDEX by_pay ON {indexed} (team, salary, id);"
+                 CREATE INDEX by_pay ON {index};"
             ),
         );
         database.execute(match dialect {
@@ -74,7 +76,7 @@ fn assert_same_order(twins: &[Database; 2], rules: &str, sql: &str) {
 fn a_partitions_own_index_orders_nothing(dialect: Dialect) {
     let tables = "CREATE TABLE staff (id integer, team integer, salary integer) PARTITION BY RANGE (id);
         CREATE TABLE part PARTITION OF staff DEFAULT; CREATE VIEW teams AS SELECT id, team FROM staff";
-    let twins = twins(dialect, tables, "part");
+    let twins = twins(dialect, tables, "part (team, salary, id)");
     assert_same_order(&twins, "allow = ['*']", "SELECT id FROM staff WHERE team = 7");
     let deployment = Deployment::on(&twins[0], "allow = ['*']\nhide = ['staff.salary']");
     assert_eq!(deployment.serve(&[]).query("SELECT * FROM teams").code(), Some("unknown_table"));
@@ -82,7 +84,7 @@ fn a_partitions_own_index_orders_nothing(dialect: Dialect) {
 on_engines!(a_partitions_own_index_orders_nothing: postgres);
 
 fn an_index_that_a_filter_could_use_orders_nothing(dialect: Dialect) {
-    let twins = twins(dialect, "CREATE TABLE staff (id integer, team integer, salary integer)", "staff");
+    let twins = twins(dialect, STAFF, "staff (team, salary, id)");
     for filter in [
         "id IN (SELECT id FROM staff WHERE team = 7)",
         "EXISTS (SELECT 1 FROM staff WHERE staff.id = people.id AND team = 7)",
@@ -91,3 +93,30 @@ fn an_index_that_a_filter_could_use_orders_nothing(dialect: Dialect) {
     }
 }
 on_engines!(an_index_that_a_filter_could_use_orders_nothing);
+
+#[test]
+fn a_filters_own_hint_gives_way_on_sqlite() {
+    let twins = twins(Dialect::Sqlite, STAFF, "staff (team, salary, id)");
+    let rules = "allow = ['people']\nfilter.people = 'id IN (SELECT id FROM staff INDEXED BY by_pay WHERE team = 7)'";
+    assert_same_order(&twins, rules, "SELECT id FROM people");
+}
+
+fn an_index_on_a_function_of_the_row_orders_nothing(dialect: Dialect) {
+    let pay = "CREATE FUNCTION pay(staff) RETURNS integer IMMUTABLE LANGUAGE plpgsql AS 'BEGIN RETURN $1.salary; END'";
+    let twins = twins(dialect, &format!("{STAFF}; {pay}"), "staff (team, pay(staff), id)");
+    assert_same_order(&twins, "allow = ['*']", "SELECT id FROM staff WHERE team = 7");
+}
+on_engines!(an_index_on_a_function_of_the_row_orders_nothing: postgres);
+
+fn pgvector_finds_the_nearest_visible_rows(dialect: Dialect) {
+    let database = Database::with(
+        dialect,
+        "CREATE EXTENSION vector; CREATE TABLE points (id integer, place vector(1));
+         INSERT INTO points SELECT n, ARRAY[n] FROM generate_series(1, 2000) n;
+         CREATE INDEX ON points USING hnsw (place vector_l2_ops); ANALYZE",
+    );
+    let deployment = Deployment::on(&database, "allow = ['*']\nfilter.points = 'id > 100'");
+    let reply = deployment.serve(&[]).query("SELECT id FROM points ORDER BY place <-> '[0]' LIMIT 2");
+    assert_eq!(reply.rows(), &json!([[101], [102]]));
+}
+on_engines!(pgvector_finds_the_nearest_visible_rows: postgres);

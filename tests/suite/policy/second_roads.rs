@@ -38,6 +38,19 @@ fn views_and_generated_columns_follow_their_inputs(dialect: Dialect) {
     assert!(client.stderr().contains("shouted (reads people.loud"), "{}", client.stderr());
 }
 
+fn a_generated_column_follows_an_input_of_any_name(dialect: Dialect) {
+    for name in ["téléphone", "工资", "it's", "a\\b"] {
+        let quoted = dialect.identifier(name);
+        let script = format!(
+            "CREATE TABLE t (id integer, {quoted} varchar(9), loud varchar(9) GENERATED ALWAYS AS (upper({quoted})) STORED);
+             INSERT INTO t (id, {quoted}) VALUES (1, 'secret')"
+        );
+        let database = Database::with(dialect, &script);
+        let deployment = Deployment::on(&database, &format!("allow = ['*']\nhide = [{}]", json!(format!("t.{name}"))));
+        assert_eq!(deployment.serve(&[]).query("SELECT * FROM t").rows(), &json!([[1]]), "{name}");
+    }
+}
+
 fn a_view_of_a_system_catalog_must_be_named(dialect: Dialect) {
     let catalog = match dialect {
         Dialect::Sqlite => "SELECT name FROM sqlite_master",
@@ -66,6 +79,7 @@ fn a_renamed_column_closes_a_running_server(dialect: Dialect) {
 
 on_engines!(
     views_and_generated_columns_follow_their_inputs,
+    a_generated_column_follows_an_input_of_any_name,
     a_view_of_a_system_catalog_must_be_named,
     a_renamed_column_closes_a_running_server
 );
@@ -146,5 +160,10 @@ fn full_text_tables() {
     for search in ["notes WHERE notes MATCH 'secret'", "notes('secret')", "old WHERE title MATCH 'body:secret'"] {
         let reply = client.query(&format!("SELECT title FROM {search}"));
         assert!(reply.is_error, "{search}: {}", reply.text);
+    }
+    // Any number would do for a cursor.
+    for cursor in ["t.rowid", "t.rank", "length(t.title)", "n.title"] {
+        let sql = format!("SELECT highlight({cursor}, 1, '', '') FROM notes n CROSS JOIN titles t");
+        assert_eq!(client.query(&sql).code(), Some("unsupported"), "{sql}");
     }
 }

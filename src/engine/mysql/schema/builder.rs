@@ -248,7 +248,13 @@ fn column(row: &Row, dialect: Dialect, texts: &mut Texts) -> Column {
 }
 
 fn expression(row: &Row, column: usize, dialect: Dialect) -> String {
-    if dialect == Dialect::MariaDb { text(row, column) } else { names::unescape(&text(row, column)) }
+    let text = text(row, column);
+    if dialect == Dialect::MariaDb {
+        return text;
+    }
+    // MySQL (seen in 9.6) sends each byte of its UTF-8 as a character.
+    let bytes: Option<Vec<u8>> = text.chars().map(|character| u8::try_from(character).ok()).collect();
+    names::unescape(&bytes.and_then(|bytes| String::from_utf8(bytes).ok()).unwrap_or(text))
 }
 
 fn position(table: &Table, name: &str) -> Option<usize> {

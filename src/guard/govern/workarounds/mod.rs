@@ -65,8 +65,10 @@ pub fn apply(bound: &mut Bound, grant: &Grant) {
 
 /// Those that a query needs with or without a shelter.
 pub fn finish(bound: &mut Bound, dialect: Dialect) {
-    if dialect == Dialect::MySql {
-        rollups::avoid_faults(bound);
+    match dialect {
+        Dialect::MySql => rollups::wrap_totals(bound),
+        Dialect::MariaDb => rollups::materialize_inputs(bound),
+        Dialect::Postgres | Dialect::Sqlite => {}
     }
 }
 

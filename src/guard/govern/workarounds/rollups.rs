@@ -1,10 +1,25 @@
-//! Faults of MySQL (seen in 9.6) around ROLLUP, which need no shelter to set them off.
+//! Faults of MySQL (seen in 9.6) and MariaDB (seen in 10.11) around ROLLUP, which need no shelter to set them off.
 
+use super::merging::keep_from_merging;
 use super::reach::reads_outer_alias;
 use super::wrap;
 use crate::guard::tree::{Body, Bound, Child, Expr, Query, Select};
 
-pub fn avoid_faults(bound: &mut Bound) {
+/// MariaDB does not see that a term is a selected expression if it reads a merged table's column with a qualifier. The
+/// totals then keep the last group's value. A view cannot be kept from merging, so the printer helps too.
+pub fn materialize_inputs(bound: &mut Bound) {
+    let is_computed = |term: &Expr| !matches!(term.without_direction().0.bare(), Expr::Column(_) | Expr::Position(_));
+    let mut sources = Vec::new();
+    bound.query.for_each_select(&mut |select| {
+        if select.with_rollup && select.group_by.iter().any(is_computed) {
+            sources.extend(select.source_ids());
+        }
+    });
+    keep_from_merging(bound, &sources);
+}
+
+/// For MySQL.
+pub fn wrap_totals(bound: &mut Bound) {
     let mut has_rollup = false;
     bound.query.for_each_select(&mut |select| has_rollup |= rolls_up(select));
     if !has_rollup {
