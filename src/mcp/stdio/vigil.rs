@@ -26,6 +26,8 @@ struct Waits {
     longest: Duration,
     /// The length of the last wait for the client, and of the last call's longest for the database.
     last: [Duration; 2],
+    /// Then calls in parallel keep those busy, and to give way only draws their work to this one.
+    has_other_processors: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -42,7 +44,8 @@ struct Attended<'a>(&'a Vigil);
 impl Vigil {
     /// Polls from a task of the current runtime, which must have one thread.
     pub fn start() -> Arc<Self> {
-        let vigil = Arc::new(Self { waits: Mutex::new(Waits::new(Instant::now())), begun: Notify::new() });
+        let waits = Waits::new(Instant::now(), std::thread::available_parallelism().is_ok_and(|count| count.get() > 1));
+        let vigil = Arc::new(Self { waits: Mutex::new(waits), begun: Notify::new() });
         tokio::spawn(Arc::clone(&vigil).keep());
         vigil
     }
@@ -82,8 +85,8 @@ impl Vigil {
 }
 
 impl Waits {
-    fn new(now: Instant) -> Self {
-        Self { calls: 0, since: now, longest: Duration::ZERO, last: [SHORT_WAIT; 2] }
+    fn new(now: Instant, has_other_processors: bool) -> Self {
+        Self { calls: 0, since: now, longest: Duration::ZERO, last: [SHORT_WAIT; 2], has_other_processors }
     }
 
     fn end(&mut self, now: Instant) {
@@ -100,7 +103,7 @@ impl Waits {
         let (waited, last) = (now - self.since, self.last[self.calls.min(1)]);
         if last.max(waited) >= SHORT_WAIT {
             Manner::Sleep
-        } else if waited <= 2 * last {
+        } else if waited <= 2 * last || (self.calls > 1 && self.has_other_processors) {
             Manner::Poll
         } else {
             Manner::PollAndGiveWay
@@ -124,7 +127,7 @@ mod tests {
 
     /// Each step is a pause, and the number of calls in progress after it.
     fn manners<const STEPS: usize>(steps: [(Duration, usize); STEPS]) -> ([Manner; STEPS], Waits) {
-        let mut waits = Waits::new(Instant::now());
+        let mut waits = Waits::new(Instant::now(), true);
         let manners = steps.map(|(pause, calls)| {
             waits.begin(calls, waits.since + pause);
             waits.manner(waits.since)
@@ -138,6 +141,14 @@ mod tests {
         assert_eq!(manners(near_database).0, [Sleep, Sleep, Poll, Sleep]);
         let hasty_client = [(BRIEF, 1), (LONG, 0), (BRIEF, 1), (LONG, 0)];
         assert_eq!(manners(hasty_client).0, [Sleep, Poll, Sleep, Poll]);
+    }
+
+    #[test]
+    fn calls_in_parallel_give_way_only_on_a_single_processor() {
+        let (_, mut waits) = manners([(BRIEF, 1), (BRIEF, 2)]);
+        assert_eq!(waits.manner(waits.since + 3 * BRIEF), Poll);
+        waits.has_other_processors = false;
+        assert_eq!(waits.manner(waits.since + 3 * BRIEF), PollAndGiveWay);
     }
 
     #[test]
