@@ -7,8 +7,9 @@ use super::fault::Fault;
 use super::govern::Governance;
 use super::inert;
 use super::print::{self, Names, Template};
-use super::tree::{Bound, Origin, SourceId, Stored};
+use super::tree::{Bound, Origin, SourceColumn, SourceId, Stored};
 use crate::catalog::{Catalog, TableId};
+use crate::dialect::Dialect;
 use crate::grant::Grant;
 use crate::refusal::Refusal;
 
@@ -30,6 +31,24 @@ impl Reads {
                 Stored::Table { position, mask: _ } => Some((table, position)),
                 _ => None,
             }));
+        }
+        reads
+    }
+
+    /// The engine runs a view's own text, which may read more than the binder finds.
+    pub(super) fn of_view(bound: &Bound, sql: &str, catalog: &Catalog) -> Self {
+        let mut reads = Self::of(bound);
+        // SQLite looks for a CTE's outer columns where the CTE is read, and not where it is defined.
+        let may_be_outer = catalog.dialect == Dialect::Sqlite && !bound.ctes.is_empty();
+        let words = may_be_outer.then(|| super::names_in(sql, catalog.dialect)).flatten().unwrap_or_default();
+        for source in &bound.sources {
+            let Origin::Table(table) = source.origin else { continue };
+            reads.columns.extend(words.iter().filter_map(|word| Some((table, catalog.column(table, word)?))));
+            // `tableoid` and `ctid` follow from a row's partition and size.
+            let is_system = |column: &SourceColumn| matches!(column.stored, Stored::System(_));
+            if catalog.dialect == Dialect::Postgres && source.read_columns().any(is_system) {
+                reads.columns.extend((0..catalog.table(table).columns.len()).map(|position| (table, position)));
+            }
         }
         reads
     }

@@ -24,7 +24,7 @@ pub use fault::position;
 pub use filter::RowFilter;
 pub use govern::key_reads;
 use parse::Screened;
-pub use parse::{fingerprint, habit_hint, names_in};
+pub use parse::{fingerprint, habit_hint, names_in, quoted_names_in};
 pub use print::{Key, Template};
 use tree::Bound;
 pub use values::{Value, Values, is_moment, is_uuid};
@@ -58,7 +58,7 @@ pub fn approve_with(sql: &str, parameters: &Values, grant: &Grant, page: Page) -
 
 /// What a view's definition reads. `everything` is a [`Grant::everything`] with the role's `functions`.
 pub fn reads_of_query(sql: &str, everything: &Grant) -> Result<Reads, Refusal> {
-    after_binding(sql, everything, Author::Schema, |bound, _| Ok(Reads::of(&bound)))
+    after_binding(sql, everything, Author::Schema, |bound, _| Ok(Reads::of_view(&bound, sql, everything.catalog())))
 }
 
 fn after_binding<T>(

@@ -109,8 +109,23 @@ impl<'a> Filler<'a> {
         }
     }
 
+    /// The first operand is compared with each of the others.
     fn compared<'e>(&self, operands: impl IntoIterator<Item = &'e Expr>) -> Wanted<'a> {
-        operands.into_iter().find_map(|operand| self.type_of(operand)).unwrap_or(Wanted::Unknown)
+        let mut types = operands.into_iter().map(|operand| self.type_of(operand));
+        if let Some(Some(first)) = types.next() {
+            return first;
+        }
+        let kind = |wanted: &Wanted| match *wanted {
+            Wanted::Kind(kind) | Wanted::Like(&Column { kind, .. }) => kind,
+            Wanted::Anything | Wanted::Unknown => TypeKind::Other,
+        };
+        let (numbers, others): (Vec<_>, Vec<_>) = types.flatten().partition(|wanted| {
+            matches!(kind(wanted), TypeKind::Integer | TypeKind::Decimal | TypeKind::Float | TypeKind::Boolean)
+        });
+        match (numbers.first(), others.iter().min_by_key(|wanted| kind(wanted) == TypeKind::Text)) {
+            (Some(only), None) | (None, Some(only)) => *only,
+            _ => Wanted::Unknown,
+        }
     }
 
     /// PostgreSQL has these for dates and JSON too, and checks types itself.

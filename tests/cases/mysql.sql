@@ -33,6 +33,8 @@ SELECT * FROM a CROSS JOIN b USING (id)
 SELECT count(*) FROM (a, b) JOIN c ON c.y = a.y
 SELECT tenant_id, status, sum(amount) FROM orders GROUP BY tenant_id, status WITH ROLLUP
 SELECT upper(category), count(*) FROM categories GROUP BY upper(category) WITH ROLLUP
+(SELECT a.id AS one, b.id AS other FROM a JOIN b ON a.x = b.x ORDER BY 1 LIMIT 3) ORDER BY other, one
+SELECT id, (SELECT count(*) FROM json_table(e.body, '$.tags[*]' COLUMNS (tag text PATH '$')) t) AS tags FROM events e
 SELECT b.id, count(*) FROM a LEFT JOIN b USING (id) GROUP BY id
 SELECT 0 + 0 AS id, count(*) FROM users JOIN orders USING (id) GROUP BY id
 WITH totals AS (SELECT status, count(*) AS n FROM orders GROUP BY status WITH ROLLUP) SELECT n, status FROM totals
@@ -96,6 +98,7 @@ SELECT st_astext(place), st_x(place), st_distance(place, point(0, 0)), st_contai
 SELECT body -> '$.kind', body ->> '$.kind', e.body->>"$.tags[0]" = 'a', 'a' MEMBER OF (body -> '$.tags'), 'a' MEMBER (body -> '$.tags') FROM events e
 SELECT json_value(body, '$.at.x' RETURNING decimal(3, 1) DEFAULT 0 ON EMPTY ERROR ON ERROR), cast('[1]' AS json), cast(2025 AS year) FROM events
 SELECT cast(TIMESTAMP '2025-01-01 00:00:00' AT TIME ZONE '+00:00' AS datetime), st_astext(cast(point(1, 1) AS multipoint))
+SELECT user_id AS one, user_id AS other, count(*) FROM orders GROUP BY one, other WITH ROLLUP
 WITH totals AS (SELECT status, count(*) AS n FROM orders GROUP BY ROLLUP (status)) SELECT n FROM totals
 SELECT status, grouping(status), count(*) FROM orders GROUP BY status WITH ROLLUP ORDER BY grouping(status), status
 SELECT status, count(*) FROM orders GROUP BY ROLLUP (status)

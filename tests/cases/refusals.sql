@@ -53,6 +53,13 @@ SELECT id FROM a ORDER BY x NULLS LAST
 SELECT count(*) FILTER (WHERE x > 1) FROM a
 -- expect: database_error signed char
 SELECT CAST(id AS text) FROM a
+-- expect: unsupported xpath
+SELECT extractvalue('<a/>', '$@sqlward_mask_inner')
+SELECT extractvalue('<a/>', concat(char(36, 64), 'sqlward_mask_inner'))
+SELECT updatexml('<a/>', '/a[substring($@sqlward_mask_inner, 1, 1) = "2"]', 'yes')
+-- on: postgres
+-- expect: unsupported pg_typeof
+SELECT CASE WHEN FALSE THEN x ELSE 16384 END FROM pg_typeof(1) x
 -- on: all
 -- expect: syntax table quote
 SELECT * FROM order

@@ -1,6 +1,12 @@
 -- From SQLite's manual.
 -- on: sqlite
 
+-- A FULL JOIN's shared column keeps its affinity and collation.
+SELECT * FROM plans FULL JOIN results USING (year) WHERE year >= 2024
+SELECT owner FROM (SELECT * FROM plans) FULL JOIN results USING (owner) WHERE owner IN ('ann', 'CY')
+SELECT count(*), max(year) FROM plans FULL JOIN results USING (year, owner) GROUP BY owner
+SELECT * FROM (SELECT id FROM a FULL JOIN b USING (id) FULL JOIN c USING (id)) WHERE id = '5'
+
 -- Names
 SELECT rowid, oid, _rowid_, ROWID FROM loose
 SELECT rowid, a.oid, _rowid_ AS r FROM a ORDER BY rowid DESC

@@ -36,8 +36,14 @@ impl Binder<'_> {
             (schema.into_iter().chain([name.as_str()]).collect(), Spelling::Builtin, builtin.class)
         } else {
             let routines = || self.catalog.routines_named(&name).filter(|routine| self.is_reached(routine, schema));
-            let pure = routines()
-                .find(|routine| !may_be_users && routine.from_extension && dialect::is_pure_extension_function(&name));
+            // A schema does not tell an extension's function from a user's overload beside it.
+            let is_alone = |own: &Routine| routines().all(|other| other.from_extension || other.schema != own.schema);
+            let pure = routines().find(|routine| {
+                !may_be_users
+                    && routine.from_extension
+                    && dialect::is_pure_extension_function(&name)
+                    && is_alone(routine)
+            });
             if !is_added && pure.is_none() {
                 return Err(self.function_refused(&call.path));
             }
@@ -85,11 +91,12 @@ impl Binder<'_> {
         let is_keyword = |part: &Part| matches!(part, Part::Words(words) if !matches!(*words, "," | "*" | "=>" | "DISTINCT" | "VARIADIC"));
         let is_syntax = call.parts.as_ref().is_none_or(|parts| parts.iter().any(is_keyword));
         let is_quoted = call.path.iter().any(|part| part.quote.is_some());
+        // With parentheses, `current_schema` is a call like any other.
         self.dialect == Dialect::Postgres
             && !is_syntax
             && (call.path.len() > 1
                 || is_quoted
-                || (!is_grammar_function(name, self.dialect)
+                || ((name == "current_schema" || !is_grammar_function(name, self.dialect))
                     && self.catalog.routines_named(name).any(|routine| !routine.from_extension)))
     }
 

@@ -1,15 +1,11 @@
 //! Expressions.
 
 use super::scope::Aliases;
-use super::{Author, Binder};
-use crate::catalog::{TableKind, TypeKind};
+use super::{Author, Binder, arguments};
+use crate::catalog::TypeKind;
 use crate::dialect::Dialect;
 use crate::guard::fault::{Fault, until_fault};
-use crate::guard::tree::{
-    Call, Cast, CastStyle, ChildMut, ColumnRef, Expr, Literal, Operator, Origin, Part, Stored, TypeName, Window,
-};
-
-const READS_A_CURSOR: [&str; 4] = ["bm25", "fts5_get_locale", "highlight", "snippet"];
+use crate::guard::tree::{Call, Cast, CastStyle, ChildMut, Expr, Literal, Operator, Part, TypeName, Window};
 
 impl Binder<'_> {
     pub(super) fn expr(&mut self, expr: &mut Expr) -> Result<(), Fault> {
@@ -37,7 +33,7 @@ impl Binder<'_> {
             Expr::Call(call) => {
                 self.allow_call(call)?;
                 self.call_children(call)?;
-                self.check_full_text(expr)?;
+                self.note_full_text(expr)?;
                 type_as_text(expr);
                 return Ok(());
             }
@@ -62,7 +58,7 @@ impl Binder<'_> {
             self.allow_operator(operator)?;
         }
         pin_reading(expr);
-        self.check_full_text(expr)
+        self.note_full_text(expr)
     }
 
     /// `ROW(t.*, 1)` has all the columns of `t`, and one more.
@@ -94,10 +90,9 @@ impl Binder<'_> {
         until_fault(|visit| call.exprs_mut(visit), |expr| self.expr(expr))?;
         over.as_mut().map_or(Ok(()), |window| self.window(window))?;
         call.over = over;
-        renew_null_replacement(call);
         self.scope().is_in_aggregate = was_in_aggregate;
         self.scope().aliases = outside;
-        Ok(())
+        arguments::make_safe(call)
     }
 
     pub(super) fn window(&mut self, window: &mut Window) -> Result<(), Fault> {
@@ -118,55 +113,6 @@ impl Binder<'_> {
         until_fault(|visit| window.exprs_mut(visit), |expr| self.expr(expr))?;
         self.scope().aliases = outside;
         Ok(())
-    }
-
-    /// A full-text index answers from all rows and columns: its scores and its `column:word` syntax would tell what a
-    /// policy protects. SQLite finds the index through subqueries too, so there any governed virtual table counts.
-    fn check_full_text(&self, expr: &Expr) -> Result<(), Fault> {
-        let (at, is_protected) = match expr {
-            Expr::Call(call) if self.dialect.is_mysql_family() && call.name() == "match" => {
-                let is_protected = |column: ColumnRef| {
-                    let Origin::Table(table) = self.sources[column.source.0].origin else { return false };
-                    matches!(self.column_of(column).stored, Stored::Table { mask: Some(_), .. })
-                        || self.grant.table(table).is_some_and(|granted| granted.filter.is_some())
-                };
-                (call.at(), call.arguments().filter_map(Expr::as_column).any(is_protected))
-            }
-            Expr::Call(call) if self.dialect == Dialect::Sqlite && READS_A_CURSOR.contains(&call.name()) => {
-                return self.check_cursor(call);
-            }
-            Expr::Call(call) if self.dialect == Dialect::Sqlite && call.name() == "match" => {
-                (call.at(), self.has_governed_index())
-            }
-            Expr::Binary(_, Operator::Words("MATCH" | "NOT MATCH", at), _) => (*at, self.has_governed_index()),
-            _ => return Ok(()),
-        };
-        if is_protected {
-            return Err(Fault::unsupported("full-text search of a table with access rules", at.0).hint("Use LIKE."));
-        }
-        Ok(())
-    }
-
-    /// FTS5 takes the first argument's value for the number of a cursor, and reads all columns of whichever table that is
-    /// open on. Only the column that has a table's own name is sure to hold its own, and a governed table hides it.
-    fn check_cursor(&self, call: &Call) -> Result<(), Fault> {
-        let is_own_cursor = |column: ColumnRef| {
-            let Origin::Table(table) = self.sources[column.source.0].origin else { return false };
-            let name = &self.catalog.table(table).name;
-            self.table_column(column).is_some_and(|own| own.implicit && self.dialect.same_name(&own.name, name))
-        };
-        if call.arguments().next().and_then(Expr::as_column).is_some_and(is_own_cursor) {
-            return Ok(());
-        }
-        let what = format!("{} with a first argument other than the name of a full-text table", call.name());
-        Err(Fault::unsupported(&what, call.at().0).hint(format!("Write {}(table, …).", call.name())))
-    }
-
-    fn has_governed_index(&self) -> bool {
-        self.sources.iter().any(|source| {
-            matches!(source.origin, Origin::Table(id) if self.catalog.table(id).kind == TableKind::Virtual
-                && self.grant.table(id).is_some_and(|granted| self.grant.governs(granted)))
-        })
     }
 }
 
@@ -191,24 +137,5 @@ fn type_as_text(expr: &mut Expr) {
     if matches!(expr, Expr::Call(call) if call.name() == "pg_typeof") {
         let target = TypeName { words: vec!["TEXT"], kind: TypeKind::Text, ..TypeName::default() };
         *expr = Expr::Cast(Box::new(Cast { operand: expr.take(), target, style: CastStyle::Standard }));
-    }
-}
-
-/// PostgreSQL's `jsonb_set_lax` (seen in 18.6) overwrites a NULL argument, and where that is a constant it reads freed
-/// memory for the next row. One that hangs on the clock is computed anew.
-fn renew_null_replacement(call: &mut Call) {
-    if call.name() != "jsonb_set_lax" {
-        return;
-    }
-    let arguments = call.parts.iter_mut().flat_map(|parts| parts.split_mut(|part| *part == Part::Words(",")));
-    for (position, argument) in arguments.enumerate() {
-        let [before @ .., Part::Expr(value)] = argument else { continue };
-        let label = before.iter().find_map(|part| if let Part::Label(name) = part { Some(&name.text) } else { None });
-        if !label.map_or(position == 2, |label| label == "replacement") {
-            continue;
-        }
-        let call = |name, arguments: Vec<Expr>| Expr::Call(Box::new(Call::builtin(name, arguments)));
-        let now = || call("pg_catalog.to_jsonb", vec![call("pg_catalog.now", Vec::new())]);
-        *value = call("coalesce", vec![value.take(), call("nullif", vec![now(), now()])]);
     }
 }

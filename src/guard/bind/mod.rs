@@ -1,8 +1,10 @@
 //! Resolves every name against the grant, by the engine's own rules of scope and case.
 
 mod allowlist;
+mod arguments;
 mod cte;
 mod expr;
+mod full_text;
 mod join;
 mod labels;
 mod lookup;
@@ -58,6 +60,7 @@ struct Binder<'a> {
     citext_outputs: HashSet<OutputId>,
     /// Each with its place in the SQL.
     translated_series: Vec<(SourceId, usize)>,
+    full_text: full_text::Uses,
     columns_made: usize,
     names_compared: Cell<usize>,
 }
@@ -78,11 +81,15 @@ pub fn bind(mut query: Query, depth: usize, sql: &str, grant: &Grant, author: Au
         item_alias: None,
         citext_outputs: HashSet::default(),
         translated_series: Vec::new(),
+        full_text: full_text::Uses::default(),
         columns_made: 0,
         names_compared: Cell::new(0),
     };
     let results = binder.query(&mut query, None)?;
     binder.check_series()?;
+    if author == Author::Caller {
+        binder.check_full_text()?;
+    }
     binder.relabel_results(&query);
     let Binder { sources, outputs, ctes, .. } = binder;
     Ok(Bound { query, sources, outputs, ctes, results, depth, hint: "" })

@@ -174,7 +174,7 @@ impl Binder<'_> {
             return Ok(first);
         }
         let all = std::iter::once(first).chain(field.fallbacks.iter().map(read));
-        Ok(Expr::Call(Box::new(Call::builtin("coalesce", all))))
+        Ok(Expr::Call(Box::new(Call { merges_columns: true, ..Call::builtin("coalesce", all) })))
     }
 
     /// Takes in the tables that were added since the last time.

@@ -159,6 +159,10 @@ impl Binder<'_> {
         }
         for TableCall { call, definitions } in calls.iter_mut() {
             let builtin = self.allow_call(call)?;
+            // Only in an expression is its `regtype`, which looks up any name, made text.
+            if call.name() == "pg_typeof" {
+                return Err(Fault::unsupported("pg_typeof in FROM", call.at().0).hint("Select it in a subquery."));
+            }
             // SQLite's arguments see the whole FROM clause, and are bound with its ON conditions.
             if self.dialect != Dialect::Sqlite {
                 self.seeing(true, |binder| binder.call_children(call))?;
@@ -211,7 +215,7 @@ fn restrict(options: &mut TableOptions, at: At) -> Result<(), Fault> {
         return Err(Fault::unsupported("PARTITION on a table with access rules", at.0));
     }
     if !options.arguments.is_empty() {
-        return Err(Fault::unsupported("full-text search of a table with access rules", at.0).hint("Use LIKE."));
+        return Err(super::full_text::refusal(at));
     }
     if options.sample.as_ref().is_some_and(|sample| !matches!(sample.percent, Expr::Literal(_))) {
         return Err(Fault::unsupported("a computed sample size on a table with access rules", at.0));

@@ -193,7 +193,7 @@ impl<'a> Survey<'a> {
         if !is_last && !matches!(expr, Expr::Position(_)) && !self.judge.can_sort(expr) {
             self.step_can_fail(region, timing);
         }
-        if timing == Timing::Early && !matches!(expr, Expr::Position(_)) {
+        if timing == Timing::Early && !matches!(expr, Expr::Position(_)) && !self.judge.is_plain(expr) {
             return self.early(expr, region, timing);
         }
         let is_harmless = self.judge.is_plain(expr) || matches!(expr, Expr::Position(_));

@@ -29,11 +29,16 @@ pub fn avoid_revealing(bound: &mut Bound, grant: &Grant) -> Vec<&'static str> {
     let mut settings = Vec::new();
     let mut searched = None;
     let mut equated = None;
+    let mut has_distance = None;
     for index in 0..bound.sources.len() {
         let Origin::Table(id) = bound.sources[index].origin else { continue };
         let Some(granted) = grant.table(id).filter(|granted| grant.governs(granted)) else { continue };
         let table = grant.catalog().table(id);
-        if granted.filter.is_some() && may_search_approximately(grant.catalog(), id, &bound.sources[index]) {
+        if granted.filter.is_some()
+            && may_find_neighbours(grant.catalog(), id, &bound.sources[index], || {
+                *has_distance.get_or_insert_with(|| has_a_distance(bound))
+            })
+        {
             bound.sources[index].fence();
         }
         settings.extend(granted.filter.iter().flat_map(RowFilter::planner_settings));
@@ -96,12 +101,34 @@ pub fn avoid_revealing_in_filter(
 }
 
 /// An index of vectors gives only so many neighbours, from all rows. The filtered ones among them would leave a gap that
-/// shows where they lie. A fence keeps ORDER BY from reaching it.
-fn may_search_approximately(catalog: &Catalog, id: TableId, source: &SourceInfo) -> bool {
-    const EXACT: [&str; 9] = ["bloom", "brin", "fulltext", "gin", "gist", "hash", "rtree", "spatial", "spgist"];
+/// shows where they lie. GiST is exact, but computes their distances, which can fail. A fence keeps ORDER BY from both.
+fn may_find_neighbours(
+    catalog: &Catalog,
+    id: TableId,
+    source: &SourceInfo,
+    mut has_distance: impl FnMut() -> bool,
+) -> bool {
     let is_read = |key| key_reads(key, catalog.table(id), catalog.dialect, &|position| reads(source, position));
-    let is_exact = |index: &Index| index.method.as_deref().is_none_or(|method| EXACT.contains(&method));
-    catalog.usable_indexes(id).any(|index| !is_exact(index) && index.keys.iter().any(is_read))
+    catalog.usable_indexes(id).any(|index| {
+        let finds_neighbours = match index.method.as_deref() {
+            None | Some("bloom" | "brin" | "fulltext" | "gin" | "hash" | "rtree" | "spatial") => false,
+            Some("gist" | "spgist") => has_distance(),
+            Some(_) => true,
+        };
+        finds_neighbours && index.keys.iter().any(is_read)
+    })
+}
+
+/// `<->` and its like.
+fn has_a_distance(bound: &Bound) -> bool {
+    let mut found = false;
+    Child::Query(&bound.query).walk(&mut |node| {
+        if let Child::Expr(Expr::Binary(_, operator, _)) = node {
+            let symbol = operator.text();
+            found |= symbol.len() > 2 && symbol.starts_with(['<', '|']) && symbol.ends_with(['>', '|']);
+        }
+    });
+    found
 }
 
 fn postgres_setting(revealing: &[Revealing]) -> &'static str {

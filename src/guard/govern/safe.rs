@@ -61,11 +61,27 @@ impl<'a> Judge<'a> {
             Expr::InList { operand, list, .. } => self.compares(operand, list) && self.convert_safely(operand, list),
             Expr::InQuery { operand, query, .. } => only_item(query).is_some_and(|item| self.compares(operand, [item])),
             Expr::Subquery(SubqueryKind::Exists, _) => true,
-            Expr::Postfix(operand, words) => {
-                matches!(words.last(), Some(&("NULL" | "TRUE" | "FALSE" | "ISNULL" | "NOTNULL" | "NOT NULL")))
-                    && self.is_plain(operand)
+            Expr::Postfix(operand, words) => match words.last() {
+                Some(&("NULL" | "ISNULL" | "NOTNULL" | "NOT NULL")) => self.is_plain(operand),
+                Some(&("TRUE" | "FALSE")) => self.is_truth(operand),
+                _ => false,
+            },
+            other => self.is_truth(other),
+        }
+    }
+
+    /// MySQL warns of text that it reads as a number. Its list of warnings can be filled until that one decides whether
+    /// another, which we report, has room.
+    fn is_truth(self, expr: &'a Expr) -> bool {
+        use TypeKind::{Boolean, Decimal, Float, Integer};
+        match self.operand(expr) {
+            None => false,
+            Some(Operand::Null) => true,
+            Some(_) if !self.catalog.dialect.is_mysql_family() => true,
+            Some(Operand::Text(_)) => false,
+            Some(Operand::Constant(kind) | Operand::Computed(kind, _) | Operand::Stored(&Column { kind, .. })) => {
+                matches!(kind, Boolean | Decimal | Float | Integer)
             }
-            other => self.is_plain(other),
         }
     }
 

@@ -104,3 +104,12 @@ pub fn names_in(sql: &str, dialect: Dialect) -> Option<Vec<String>> {
     });
     Some(names.collect())
 }
+
+/// As [`names_in`], without the plain words.
+pub fn quoted_names_in(sql: &str, dialect: Dialect) -> Option<Vec<String>> {
+    let names = lex::tokenize(sql, dialect).ok()?.into_iter().filter_map(|token| match token.token {
+        Token::Word(word) if word.quote_style.is_some() => Some(word.value),
+        _ => None,
+    });
+    Some(names.collect())
+}

@@ -239,7 +239,10 @@ impl Printer<'_> {
     }
 
     pub(super) fn call(&mut self, call: &Call) {
-        let Call { path, spelling, parts, within_group, filter, modifiers, over, aggregate } = call;
+        let Call { path, spelling, parts, within_group, filter, modifiers, over, aggregate, merges_columns } = call;
+        if *merges_columns && self.dialect == Dialect::Sqlite {
+            return self.merged_column(call);
+        }
         let grouped = self.grouped.take_if(|_| *aggregate);
         match spelling {
             Spelling::Unbound => self.is_unbound = true,

@@ -7,6 +7,7 @@ mod mask;
 mod names;
 mod source;
 
+use std::cell::OnceCell;
 use std::ops::Range;
 
 use foldhash::HashMap;
@@ -15,7 +16,7 @@ pub use keys::{Key, Template};
 pub use names::Names;
 
 use super::fault::Fault;
-use super::tree::{Body, Bound, Cte, Expr, Item, Limit, Name, Order, Query, Select, SourceId, With};
+use super::tree::{Body, Bound, Cte, Definitions, Expr, Item, Limit, Name, Order, Query, Select, SourceId, With};
 use crate::catalog::Catalog;
 use crate::dialect::Dialect;
 use crate::refusal::Code;
@@ -37,6 +38,7 @@ struct Printer<'a> {
     hint: &'static str,
     /// Only in a template.
     keys: Option<Keys>,
+    definitions: OnceCell<Definitions<'a>>,
 }
 
 pub fn query(bound: &Bound, catalog: &Catalog, names: &Names) -> Result<String, Fault> {
@@ -90,6 +92,7 @@ impl<'a> Printer<'a> {
             is_for_plan: false,
             hint: bound.hint,
             keys: None,
+            definitions: OnceCell::new(),
         };
         print(&mut printer);
         if printer.is_unbound {
@@ -191,6 +194,10 @@ impl<'a> Printer<'a> {
                 self.identifier(&path.text);
             }
         }
+    }
+
+    fn definitions(&self) -> &Definitions<'a> {
+        self.definitions.get_or_init(|| Definitions::of(self.bound))
     }
 
     fn body(&mut self, body: &Body) {

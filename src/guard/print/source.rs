@@ -1,13 +1,11 @@
 //! The entries of FROM, and references to their columns.
 
-use std::cell::LazyCell;
-
 use super::{Names, Printer};
 use crate::catalog::{Table, TypeKind};
 use crate::dialect::Dialect;
 use crate::guard::dialect::SQLITE_SERIES_FUNCTION;
 use crate::guard::tree::{
-    Body, Call, ColumnRef, Definitions, IndexHint, Join, JoinKind, Origin, OutputId, Query, Relation, Shelter, Source,
+    Body, Call, ColumnRef, Expr, IndexHint, Join, JoinKind, Origin, OutputId, Query, Relation, Shelter, Source,
     SourceId, SourceInfo, SourceKind, Stored, TableCall, TableOptions,
 };
 
@@ -53,9 +51,10 @@ impl Printer<'_> {
             let Origin::Table(table) = info.origin else { return None };
             Some((SourceId(id), table, info.shelter.as_ref().filter(|shelter| shelter.is_hoisted)?))
         });
-        let (start, definitions) = (self.sql.len(), LazyCell::new(|| Definitions::of(bound)));
+        let start = self.sql.len();
         self.list(hoisted, |printer, (id, table, shelter)| {
-            let Some(SourceKind::Named(_, options)) = definitions.source(id).map(|source| &source.kind) else {
+            let Some(SourceKind::Named(_, options)) = printer.definitions().source(id).map(|source| &source.kind)
+            else {
                 return printer.is_unbound = true;
             };
             printer.source_alias(id);
@@ -288,6 +287,24 @@ impl Printer<'_> {
         } else {
             self.names.push_source(&mut self.sql, source)
         }
+    }
+
+    /// SQLite gives it the affinity and collation of its first column, which a call would lose. A subquery has the
+    /// value of its first row, and the affinity of its last arm.
+    pub(super) fn merged_column(&mut self, call: &Call) {
+        let Some(first) = call.arguments().find_map(Expr::as_column) else { return self.is_unbound = true };
+        let definitions = self.definitions();
+        let origin =
+            std::iter::successors(Some(first), |&column| definitions.expr(column)?.as_column()).take(32).last();
+        let stored = origin.and_then(|column| self.bound.table_column(column));
+        let collation = stored.map(|(table, position)| self.catalog.table(table).columns[position].sqlite_collation());
+        self.push("((SELECT coalesce(");
+        self.list(call.arguments(), Self::expr);
+        self.push(") UNION ALL SELECT ");
+        self.column(first);
+        self.push(")");
+        self.sql.extend(collation.filter(|&name| name != "BINARY").into_iter().flat_map(|name| [" COLLATE ", name]));
+        self.push(")");
     }
 
     pub(super) fn whole_row(&mut self, source: SourceId) {

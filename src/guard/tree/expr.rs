@@ -172,6 +172,8 @@ pub struct Call {
     pub over: Option<Window>,
     /// Set by the binder: it folds the rows of a group into one value, which it does not do with `OVER`.
     pub aggregate: bool,
+    /// It is the `coalesce` that stands for a USING column of a FULL JOIN.
+    pub merges_columns: bool,
 }
 
 /// How a function's name is printed.

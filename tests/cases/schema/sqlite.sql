@@ -12,3 +12,7 @@ CREATE VIRTUAL TABLE old_articles USING fts4(title, body);
 INSERT INTO old_articles SELECT * FROM articles;
 CREATE VIRTUAL TABLE boxes USING rtree(id, west, east);
 INSERT INTO boxes VALUES (1, 0, 10), (2, 20, 30);
+CREATE TABLE plans (owner text COLLATE NOCASE, year text);
+INSERT INTO plans VALUES ('Ann', '2023'), ('bob', '2024');
+CREATE TABLE results (owner text COLLATE NOCASE, year text);
+INSERT INTO results VALUES ('ANN', '2023'), ('BOB', '2022'), ('cy', '2024');

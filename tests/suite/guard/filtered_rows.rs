@@ -162,6 +162,34 @@ fn no_filtered_text_changes_its_character_set(dialect: Dialect) {
 }
 on_engines!(no_filtered_text_changes_its_character_set: mysql, mariadb);
 
+/// The last warning of a full list is lost, and here that is the one which we report.
+fn a_filtered_row_raises_no_warning(dialect: Dialect) {
+    let numbers = (3..1100).map(|id| format!("({id}, 'x')")).collect::<Vec<_>>().join(", ");
+    let database = Database::with(dialect, &format!("{TABLES} INSERT INTO people VALUES {numbers}"));
+    let deployment = Deployment::on(&database, "allow = ['*']\nfilter.orders = 'tenant IN (7, 8)'");
+    for truth in ["note", "note IS TRUE"] {
+        let probe = format!(
+            "SELECT id FROM people WHERE id <= 1023 AND name
+             UNION ALL SELECT id FROM orders WHERE amount < 402 + @ AND amount > 100 AND {truth}
+             UNION ALL SELECT length(repeat(name, 2000000000)) FROM people WHERE id > 1098"
+        );
+        assert_reads_as_missing(&mut deployment.serve(&[]), &probe);
+    }
+}
+on_engines!(a_filtered_row_raises_no_warning: mysql, mariadb);
+
+fn no_distance_of_a_filtered_row_is_computed(dialect: Dialect) {
+    let script = "
+        ALTER TABLE orders ADD place point DEFAULT '(0,0)'; UPDATE orders SET place = '(-1e308,0)' WHERE id = 99;
+        INSERT INTO orders SELECT n, 7 FROM generate_series(100, 3000) n;
+        CREATE INDEX ON orders USING gist (place); ANALYZE;";
+    let database = Database::with(dialect, &format!("{TABLES}{script}"));
+    let deployment = Deployment::on(&database, "allow = ['*']\nfilter.orders = 'tenant = 7'");
+    let reply = deployment.serve(&[]).query("SELECT tenant FROM orders ORDER BY place <-> point(1e308, 0) LIMIT 1");
+    assert_eq!(reply.rows(), &json!([[7]]));
+}
+on_engines!(no_distance_of_a_filtered_row_is_computed: postgres);
+
 #[test]
 fn sqlite_computes_no_column_of_a_filtered_row() {
     let database = Database::with(Dialect::Sqlite, &format!("{TABLES} ALTER TABLE orders ADD doc AS (json(note))"));

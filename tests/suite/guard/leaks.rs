@@ -44,6 +44,30 @@ fn an_attribute_that_a_choice_returns_must_fit(dialect: Dialect) {
 }
 on_engines!(an_attribute_that_a_choice_returns_must_fit: mysql, mariadb);
 
+fn an_attribute_must_fit_all_that_it_is_compared_with(dialect: Dialect) {
+    let database = Database::with(dialect, TABLES);
+    for (filter, fits) in [(":tenant IN ('admin', tenant)", false), (":tenant IN (0, tenant)", true)] {
+        let deployment = Deployment::on(&database, &format!("allow = ['*']\nfilter.orders = \"{filter}\""));
+        let is_served = |tenant| !deployment.serve(&["--attribute", tenant]).query("SELECT id FROM orders").is_error;
+        assert_eq!(["tenant=7", "tenant=7up"].map(is_served), [fits, false], "{filter}");
+    }
+}
+on_engines!(an_attribute_must_fit_all_that_it_is_compared_with: mysql, mariadb);
+
+fn a_users_overload_of_an_allowed_function_does_not_run(dialect: Dialect) {
+    let body = "RETURNS text LANGUAGE sql AS 'SELECT min(nfc) FROM cards'";
+    let script = format!(
+        r#"CREATE EXTENSION pg_trgm; CREATE FUNCTION similarity(integer) {body};
+           CREATE FUNCTION "current_schema"(integer) {body};"#
+    );
+    on_cards(dialect, &script, |client| {
+        assert_eq!(client.query("SELECT similarity(1)").code(), Some("function_not_allowed"));
+        assert_eq!(client.query("SELECT current_schema(1)").code(), Some("database_error"));
+        assert_eq!(client.query("SELECT current_schema(), current_schema").rows(), &json!([["public", "public"]]));
+    });
+}
+on_engines!(a_users_overload_of_an_allowed_function_does_not_run: postgres);
+
 fn a_view_may_call_the_namesake_of_a_builtin(dialect: Dialect) {
     let script = "
         CREATE FUNCTION lower(integer) RETURNS text LANGUAGE sql AS 'SELECT nfc FROM cards WHERE id = $1';

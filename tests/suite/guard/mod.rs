@@ -6,6 +6,7 @@ mod fences;
 mod filtered_rows;
 mod found;
 
+mod full_text;
 mod leaks;
 mod masks;
 mod opinions;

@@ -51,6 +51,34 @@ fn a_generated_column_follows_an_input_of_any_name(dialect: Dialect) {
     }
 }
 
+fn a_generated_column_follows_an_input_in_any_spelling(dialect: Dialect) {
+    for (name, expression) in [("größe", "concat(`größe`, _latin1 x'e9')"), ("οδοσ", "concat(`ΟΔΟΣ`, '')")]
+    {
+        let script = format!(
+            "CREATE TABLE t (id integer, `{name}` varchar(9), copy varchar(20) AS ({expression}));
+             INSERT INTO t (id, `{name}`) VALUES (1, 'secret')"
+        );
+        let database = Database::with(dialect, &script);
+        let deployment = Deployment::on(&database, &format!("allow = ['*']\nhide = ['t.{name}']"));
+        assert_eq!(deployment.serve(&[]).query("SELECT * FROM t").rows(), &json!([[1]]), "{name}");
+    }
+}
+on_engines!(a_generated_column_follows_an_input_in_any_spelling: mysql, mariadb);
+
+#[test]
+fn a_cte_in_a_view_reads_the_columns_around_its_use_on_sqlite() {
+    let database = Database::with(
+        Dialect::Sqlite,
+        r#"CREATE TABLE users (id, card); INSERT INTO users VALUES (1, 'secret');
+           CREATE VIEW quoted AS WITH c AS (SELECT "card" s) SELECT (SELECT s FROM c) FROM users;
+           CREATE VIEW shadowed AS
+               SELECT (WITH c AS (SELECT card s) SELECT (SELECT s FROM c) FROM users) FROM (SELECT 1 card);
+           CREATE VIEW ids AS WITH c AS (SELECT id FROM users) SELECT * FROM c;"#,
+    );
+    let deployment = Deployment::on(&database, "allow = ['*']\nhide = ['users.card']");
+    assert_roads(&mut deployment.serve(&[]), &["ids"], &["quoted", "shadowed"]);
+}
+
 fn a_view_of_a_system_catalog_must_be_named(dialect: Dialect) {
     let catalog = match dialect {
         Dialect::Sqlite => "SELECT name FROM sqlite_master",
@@ -107,10 +135,11 @@ fn a_part_tells_nothing_of_a_hidden_column(dialect: Dialect) {
         dialect,
         "CREATE TABLE cases (id int, illness text) PARTITION BY LIST (illness);
          CREATE TABLE flu PARTITION OF cases FOR VALUES IN ('flu');
+         CREATE VIEW parts AS SELECT id, tableoid AS part FROM cases;
          INSERT INTO cases VALUES (1, 'flu');",
     );
     let deployment = Deployment::on(&database, "allow = ['*']\nhide = ['*.illness']");
-    assert_roads(&mut deployment.serve(&[]), &["cases"], &["flu"]);
+    assert_roads(&mut deployment.serve(&[]), &["cases"], &["flu", "parts"]);
 }
 
 on_engines!(a_part_tells_nothing_of_a_hidden_column: postgres);
@@ -160,10 +189,5 @@ fn full_text_tables() {
     for search in ["notes WHERE notes MATCH 'secret'", "notes('secret')", "old WHERE title MATCH 'body:secret'"] {
         let reply = client.query(&format!("SELECT title FROM {search}"));
         assert!(reply.is_error, "{search}: {}", reply.text);
-    }
-    // Any number would do for a cursor.
-    for cursor in ["t.rowid", "t.rank", "length(t.title)", "n.title"] {
-        let sql = format!("SELECT highlight({cursor}, 1, '', '') FROM notes n CROSS JOIN titles t");
-        assert_eq!(client.query(&sql).code(), Some("unsupported"), "{sql}");
     }
 }

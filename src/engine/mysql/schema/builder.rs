@@ -15,6 +15,7 @@ use crate::dialect::Dialect;
 use crate::engine::mysql::names::{self, Scope};
 use crate::engine::mysql::session::Server;
 use crate::engine::mysql::values::{number, text};
+use crate::guard;
 
 /// Storage engines whose rows live on another server or in a file.
 const FOREIGN_ENGINES: [&str; 5] = ["FEDERATED", "CONNECT", "SPIDER", "SPHINX", "OQGRAPH"];
@@ -208,7 +209,8 @@ impl<'a> Builder<'a> {
 }
 
 impl Draft {
-    fn into_table(self) -> Table {
+    fn into_table(mut self) -> Table {
+        self.blank_untraceable_expressions();
         let with_keys = |(index, parts): (Index, Parts<IndexKey>)| Index {
             keys: parts.into_iter().map(|(_, key)| key).collect(),
             ..index
@@ -219,6 +221,24 @@ impl Draft {
         let primary = indexes.first().filter(|index| index.primary);
         let primary_key = primary.and_then(|index| index.keys.iter().map(IndexKey::column).collect());
         Table { primary_key: primary_key.unwrap_or_default(), indexes, ..self.table }
+    }
+
+    /// An expression keeps its author's spelling of a name, which only the server's own folding may lead to its column.
+    fn blank_untraceable_expressions(&mut self) {
+        let is_traceable = |table: &Table, sql: &str| {
+            let names = guard::quoted_names_in(sql, Dialect::MySql);
+            names.is_some_and(|names| names.iter().all(|name| position(table, name).is_some()))
+        };
+        for place in 0..self.table.columns.len() {
+            if self.table.columns[place].generated.as_ref().is_some_and(|sql| !is_traceable(&self.table, sql)) {
+                self.table.columns[place].generated = Some(ArcStr::new());
+            }
+        }
+        for (_, key) in self.indexes.iter_mut().flat_map(|(_, parts)| parts) {
+            if matches!(key, IndexKey::Expression(sql) if !is_traceable(&self.table, sql)) {
+                *key = IndexKey::Expression(String::new());
+            }
+        }
     }
 }
 
@@ -254,7 +274,7 @@ fn expression(row: &Row, column: usize, dialect: Dialect) -> String {
     }
     // MySQL (seen in 9.6) sends each byte of its UTF-8 as a character.
     let bytes: Option<Vec<u8>> = text.chars().map(|character| u8::try_from(character).ok()).collect();
-    names::unescape(&bytes.and_then(|bytes| String::from_utf8(bytes).ok()).unwrap_or(text))
+    names::unescape(&bytes.map_or(text, |bytes| String::from_utf8_lossy(&bytes).into_owned()))
 }
 
 fn position(table: &Table, name: &str) -> Option<usize> {

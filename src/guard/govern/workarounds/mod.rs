@@ -5,6 +5,7 @@ mod correlation;
 mod full_joins;
 mod having;
 mod merging;
+mod namesakes;
 mod null_safe;
 mod pinned_joins;
 mod reach;
@@ -43,6 +44,7 @@ pub fn apply(bound: &mut Bound, grant: &Grant) {
             variables::wrap_compared_sets(bound);
             having::wrap_selected_keys(bound, grant);
             null_safe::keep_out_of_keys(bound);
+            merging::wrap_json_documents(bound);
         }
         Dialect::MariaDb => {
             correlation::materialize_correlated_groups(bound, grant.catalog());
@@ -65,6 +67,9 @@ pub fn apply(bound: &mut Bound, grant: &Grant) {
 
 /// Those that a query needs with or without a shelter.
 pub fn finish(bound: &mut Bound, dialect: Dialect) {
+    if dialect.is_mysql_family() {
+        namesakes::name_apart(bound);
+    }
     match dialect {
         Dialect::MySql => rollups::wrap_totals(bound),
         Dialect::MariaDb => rollups::materialize_inputs(bound),
