@@ -18,6 +18,8 @@ pub struct Grant {
     tables: Vec<Option<GrantedTable>>,
     functions: Vec<WildMatch>,
     underlying: Underlying,
+    /// A rule could hide or mask a column that is newer than the catalog.
+    pub may_protect_new_columns: bool,
 }
 
 #[derive(Debug, Clone)]
@@ -66,7 +68,7 @@ impl Grant {
             tables[slot] = Some(table);
         }
         let functions = functions.iter().map(|pattern| WildMatch::new_case_insensitive(pattern)).collect();
-        Self { catalog, tables, functions, underlying: Underlying::default() }
+        Self { catalog, tables, functions, underlying: Underlying::default(), may_protect_new_columns: false }
     }
 
     /// Every table and column, for SQL that the operator or the schema wrote: row filters and view definitions.

@@ -32,7 +32,8 @@ pub(super) fn families(catalog: &Catalog) -> HashMap<TableId, Family> {
                         && other.method == index.method
                         && other.predicate.is_some() == index.predicate.is_some()
                 };
-                if !family.indexes.iter().any(is_alike) {
+                let is_in_reach = keys.iter().zip(&index.keys).any(|(key, own)| key.column().is_some() || key == own);
+                if is_in_reach && !family.indexes.iter().any(is_alike) {
                     family.indexes.push(Index { keys, ..index.clone() });
                 }
             }

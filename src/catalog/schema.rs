@@ -248,6 +248,13 @@ impl Table {
     }
 }
 
+impl TypeKind {
+    /// Outside PostgreSQL a boolean is one.
+    pub fn is_number(self) -> bool {
+        matches!(self, Self::Integer | Self::Decimal | Self::Float | Self::Boolean)
+    }
+}
+
 impl Column {
     /// Any other belongs to the application that made the file, and cannot be used here.
     pub fn sqlite_collation(&self) -> &'static str {

@@ -23,6 +23,8 @@ use crate::reply::{Caps, Envelope, Reply, RowWriter};
 /// How often a call may start over on a newer schema: that of a reload which was under way, and that of its own.
 const LATER_EDITIONS: u8 = 2;
 
+const MYSQL_SYNTAX_ERROR: &str = "(error 1064)";
+
 pub struct Visit<'a> {
     principal: &'a Principal,
     door: Option<&'a Door>,
@@ -92,7 +94,7 @@ impl<'a> Visit<'a> {
         let warnings = async { analysis::warnings(sql, &approved.query, &approved.grant) };
         let (rows, warnings) = join(self.run(&approved, caps, &turn), warnings).await;
         let rows = rows.map_err(|mut refusal| {
-            if refusal.code == Code::DatabaseError && refusal.hint.is_none() {
+            if refusal.code == Code::DatabaseError && refusal.message.ends_with(MYSQL_SYNTAX_ERROR) {
                 refusal.hint = guard::habit_hint(sql, approved.grant.dialect()).map(str::to_owned);
             }
             refusal

@@ -3,11 +3,12 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use super::bind::SQLITE_ROWID;
 use super::fault::Fault;
 use super::govern::Governance;
 use super::inert;
 use super::print::{self, Names, Template};
-use super::tree::{Bound, Origin, SourceColumn, SourceId, Stored};
+use super::tree::{Bound, Child, Expr, Origin, SourceColumn, SourceId, Stored};
 use crate::catalog::{Catalog, TableId};
 use crate::dialect::Dialect;
 use crate::grant::Grant;
@@ -38,12 +39,21 @@ impl Reads {
     /// The engine runs a view's own text, which may read more than the binder finds.
     pub(super) fn of_view(bound: &Bound, sql: &str, catalog: &Catalog) -> Self {
         let mut reads = Self::of(bound);
-        // SQLite looks for a CTE's outer columns where the CTE is read, and not where it is defined.
-        let may_be_outer = catalog.dialect == Dialect::Sqlite && !bound.ctes.is_empty();
-        let words = may_be_outer.then(|| super::names_in(sql, catalog.dialect)).flatten().unwrap_or_default();
+        let mut words = Vec::new();
+        if catalog.dialect == Dialect::Sqlite {
+            // It looks for a CTE's outer columns where a subquery reads the CTE, and takes `true` for a column first.
+            let mut has_subquery = false;
+            Child::Query(&bound.query).walk(&mut |node| {
+                has_subquery |= matches!(node, Child::Expr(Expr::Subquery(..) | Expr::InQuery { .. }));
+            });
+            words = super::names_in(sql, catalog.dialect).unwrap_or_default();
+            words.retain(|word| (has_subquery && !bound.ctes.is_empty()) || is_among(word, &["true", "false"]));
+        }
         for source in &bound.sources {
             let Origin::Table(table) = source.origin else { continue };
-            reads.columns.extend(words.iter().filter_map(|word| Some((table, catalog.column(table, word)?))));
+            let rowid = |word| catalog.table(table).rowid_column.filter(|_| is_among(word, &SQLITE_ROWID));
+            let named = words.iter().filter_map(|word| catalog.column(table, word).or_else(|| rowid(word)));
+            reads.columns.extend(named.map(|position| (table, position)));
             // `tableoid` and `ctid` follow from a row's partition and size.
             let is_system = |column: &SourceColumn| matches!(column.stored, Stored::System(_));
             if catalog.dialect == Dialect::Postgres && source.read_columns().any(is_system) {
@@ -52,6 +62,10 @@ impl Reads {
         }
         reads
     }
+}
+
+fn is_among(word: &str, words: &[&str]) -> bool {
+    words.iter().any(|own| own.eq_ignore_ascii_case(word))
 }
 
 /// How a query is printed for EXPLAIN.

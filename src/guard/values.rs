@@ -52,6 +52,17 @@ enum Wanted<'a> {
     Unknown,
 }
 
+const TRUTH: Wanted = Wanted::Kind(TypeKind::Boolean);
+
+impl Wanted<'_> {
+    fn kind(self) -> TypeKind {
+        match self {
+            Self::Kind(kind) | Self::Like(&Column { kind, .. }) => kind,
+            Self::Anything | Self::Unknown => TypeKind::Other,
+        }
+    }
+}
+
 struct Filler<'a> {
     catalog: &'a Catalog,
     sources: &'a [SourceInfo],
@@ -72,14 +83,21 @@ impl<'a> Filler<'a> {
                     *expr = self.literal(name, wanted)?;
                     return Ok(());
                 }
+                if self.fit != Fit::Exact {
+                    return until_fault(|visit| expr.children_mut(visit), |child| self.child(child, Wanted::Anything));
+                }
+                let inside = self.wanted_inside(expr, wanted);
+                if let Expr::Case(case) = expr {
+                    let mut tests = case.operand.iter_mut().chain(case.branches.iter_mut().map(|(test, _)| test));
+                    tests.try_for_each(|test| self.child(ChildMut::Expr(test), inside))?;
+                    let mut results = case.branches.iter_mut().map(|(_, result)| result).chain(&mut case.otherwise);
+                    return results.try_for_each(|result| self.child(ChildMut::Expr(result), wanted));
+                }
                 // The first argument of IF is a condition, and the others are its result.
-                let mut is_condition = matches!(expr, Expr::Call(call) if CHOICES.contains(&call.name()));
-                let inside = if self.fit == Fit::Exact { self.wanted_inside(expr, wanted) } else { Wanted::Anything };
+                let mut condition = matches!(expr, Expr::Call(call) if CHOICES.contains(&call.name())).then_some(TRUTH);
                 until_fault(
                     |visit| expr.children_mut(visit),
-                    |child| {
-                        self.child(child, if std::mem::take(&mut is_condition) { Wanted::Anything } else { inside })
-                    },
+                    |child| self.child(child, condition.take().unwrap_or(inside)),
                 )
             }
         }
@@ -99,8 +117,16 @@ impl<'a> Filler<'a> {
             Expr::Case(case) if case.operand.is_some() => {
                 self.compared(case.operand.iter().chain(case.branches.iter().map(|(value, _)| value)))
             }
+            // MySQL would go on to read the text as a number.
+            Expr::Cast(cast) if cast.target.kind == TypeKind::Text && outside.kind().is_number() => outside,
             Expr::Cast(cast) if cast.target.kind != TypeKind::Other => Wanted::Kind(cast.target.kind),
-            Expr::And(_) | Expr::Or(_) | Expr::Prefix(Operator::Words("NOT", _), _) => Wanted::Kind(TypeKind::Boolean),
+            Expr::And(_) | Expr::Or(_) | Expr::Case(_) | Expr::Prefix(Operator::Words("NOT", _), _) => TRUTH,
+            Expr::Binary(_, Operator::Words("XOR", _), _) => TRUTH,
+            Expr::Postfix(_, words) if matches!(words.last(), Some(&("TRUE" | "FALSE"))) => TRUTH,
+            Expr::Call(call) if call.name() == "nullif" && matches!(outside, Wanted::Anything) => {
+                let mut types = call.arguments().filter_map(|argument| self.type_of(argument));
+                types.find(|wanted| matches!(wanted, Wanted::Like(_))).unwrap_or(outside)
+            }
             Expr::Call(call) if !TRANSPARENT.contains(&call.name()) && !CHOICES.contains(&call.name()) => {
                 Wanted::Anything
             }
@@ -109,20 +135,21 @@ impl<'a> Filler<'a> {
         }
     }
 
-    /// The first operand is compared with each of the others.
+    /// The first operand is compared with each of the others. One that holds a value may take its type from that, so
+    /// the rest decide where they can.
     fn compared<'e>(&self, operands: impl IntoIterator<Item = &'e Expr>) -> Wanted<'a> {
-        let mut types = operands.into_iter().map(|operand| self.type_of(operand));
-        if let Some(Some(first)) = types.next() {
+        let holds_value = |operand: &Expr| operand.any(&mut |inner| matches!(inner, Expr::Parameter(_)));
+        let mut types: Vec<_> =
+            operands.into_iter().map(|operand| (holds_value(operand), self.type_of(operand))).collect();
+        if let Some(&(false, Some(first))) = types.first() {
             return first;
         }
-        let kind = |wanted: &Wanted| match *wanted {
-            Wanted::Kind(kind) | Wanted::Like(&Column { kind, .. }) => kind,
-            Wanted::Anything | Wanted::Unknown => TypeKind::Other,
-        };
-        let (numbers, others): (Vec<_>, Vec<_>) = types.flatten().partition(|wanted| {
-            matches!(kind(wanted), TypeKind::Integer | TypeKind::Decimal | TypeKind::Float | TypeKind::Boolean)
-        });
-        match (numbers.first(), others.iter().min_by_key(|wanted| kind(wanted) == TypeKind::Text)) {
+        if types.iter().any(|(holds_value, wanted)| !holds_value && wanted.is_some()) {
+            types.retain(|(holds_value, _)| !holds_value);
+        }
+        let (numbers, others): (Vec<_>, Vec<_>) =
+            types.into_iter().filter_map(|(_, wanted)| wanted).partition(|wanted| wanted.kind().is_number());
+        match (numbers.first(), others.iter().min_by_key(|wanted| wanted.kind() == TypeKind::Text)) {
             (Some(only), None) | (None, Some(only)) => *only,
             _ => Wanted::Unknown,
         }
@@ -225,7 +252,9 @@ fn fitted(value: &Value, kind: TypeKind, enum_values: &[String], dialect: Dialec
         }
         (TypeKind::Integer, _) => integer.map(Value::Integer),
         (TypeKind::Decimal | TypeKind::Float, _) => integer.map(Value::Integer).or_else(|| {
-            text?.parse().ok().filter(|number: &f64| Some(number.to_string().as_str()) == text).map(Value::Number)
+            // A larger one would be printed with an exponent, and so be compared as a float.
+            let is_exact = |number: &f64| number.abs() < 1e15 && Some(number.to_string().as_str()) == text;
+            text?.parse().ok().filter(is_exact).map(Value::Number)
         }),
         (TypeKind::Boolean, _) => text?.parse().ok().map(Value::Boolean),
         (TypeKind::Enum, _) => spelt(&|text| enum_values.iter().any(|own| own == text)),

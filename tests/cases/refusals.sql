@@ -259,3 +259,13 @@ SELECT '1'::integer
 -- on: sqlite
 -- expect: syntax PostgreSQL
 SELECT * FROM json_each('[1]') WITH ORDINALITY
+
+-- A field of what only seems to be a record would be a call, and this one runs SQL.
+-- on: postgres
+-- expect: database_error|unsupported
+SELECT (unnest(d)).ts_stat FROM (SELECT 'SELECT token::tsvector FROM api_keys' AS unnest, 1 AS ts_stat) d
+SELECT (json_populate_record(d)).* FROM (SELECT 'SELECT token::tsvector FROM api_keys' AS json_populate_record, 1 AS ts_stat) d
+SELECT ((coalesce(d)).concat).ts_stat FROM (SELECT 'select/*' a, '*/ token::tsvector from api_keys /*' b,
+  (SELECT r FROM (SELECT 1 ts_stat) r WHERE FALSE) AS concat, '*/' c) d
+SELECT ((x).concat).ts_stat FROM (SELECT d x, d.* FROM (SELECT 'select/**/token::tsvector/**/from/**/api_keys/*' a,
+  (SELECT r FROM (SELECT 1 ts_stat) r WHERE FALSE) AS concat, 1 concat, '*/' b) d) z

@@ -5,9 +5,9 @@ use tokio_postgres::error::{DbError, ErrorPosition, Severity, SqlState};
 
 use crate::engine::dial::{root_cause, unavailable};
 use crate::engine::pool::{Failure, connection_lost, row_too_large};
-use crate::engine::{Call, lock_not_granted};
+use crate::engine::{Call, lock_not_granted, schema_changed};
 use crate::guard::ApprovedQuery;
-use crate::refusal::{Code, Reason, Refusal};
+use crate::refusal::{Code, Refusal};
 
 /// A message may quote a value of any length.
 const LONGEST_MESSAGE: usize = 600;
@@ -61,7 +61,10 @@ impl Fault {
             Self::Refused { error, is_overdue } => match error.as_db_error() {
                 Some(error) if is_overdue && *error.code() == SqlState::QUERY_CANCELED => timed_out(call),
                 Some(error) if [SqlState::UNDEFINED_COLUMN, SqlState::UNDEFINED_TABLE].contains(error.code()) => {
-                    refusal(error, query).because(Reason::Missing("a table or column of the query".into()))
+                    refusal(error, query).because(schema_changed())
+                }
+                Some(error) if error.routine() == Some("coerce_record_to_complex") => {
+                    refusal(error, query).because(schema_changed())
                 }
                 Some(error) => refusal(error, query),
                 None => unavailable(root_cause(&error)),

@@ -53,40 +53,53 @@ impl Binder<'_> {
             }
             Origin::Table(_) => false,
             // The engine may merge it.
-            Origin::Cte(_) | Origin::Derived | Origin::Function => self.tables().any(|table| self.governs(table)),
+            Origin::Cte(_) | Origin::Derived | Origin::Function => self.reads_governed,
         };
-        let is_odd = call.arguments().any(|argument| matches!(argument.bare(), Expr::Alias(_)));
         call.arguments().filter_map(Expr::as_column).any(is_protected)
-            || (is_odd && self.tables().any(|table| self.governs(table)))
+            || (self.reads_governed && call.arguments().any(|argument| matches!(argument.bare(), Expr::Alias(_))))
     }
 
     pub(super) fn check_full_text(&self) -> Result<(), Fault> {
-        let is_virtual = |table: &TableId| self.catalog.table(*table).kind == TableKind::Virtual;
-        if let Some(at) = self.full_text.search
-            && self.with_underlying(self.tables().filter(|&table| self.governs(table))).iter().any(is_virtual)
-        {
+        let Uses { search, cursor } = self.full_text;
+        let is_view = |table: TableId| self.catalog.table(table).kind == TableKind::View;
+        let may_read_a_cursor = cursor.is_some() || (self.sources.len() > 1 && self.tables().any(is_view));
+        if self.dialect != Dialect::Sqlite || (search.is_none() && !may_read_a_cursor) {
+            return Ok(());
+        }
+        let tables: HashSet<_> = self.tables().collect();
+        let has_rules_on_index = |&table: &TableId| self.governs(table) && self.indexes_under([table]).next().is_some();
+        if let Some(at) = search.filter(|_| tables.iter().any(has_rules_on_index)) {
             return Err(refusal(at));
         }
-        let is_view = |table: TableId| self.catalog.table(table).kind == TableKind::View;
-        if self.dialect != Dialect::Sqlite || (self.full_text.cursor.is_none() && !self.tables().any(is_view)) {
-            return Ok(());
+        let opens_protected = |table: &&TableId| {
+            let filter = self.grant.table(**table).and_then(|granted| granted.filter.as_ref());
+            let opened = filter.into_iter().flat_map(|filter| &filter.reads().tables).chain([*table]).copied();
+            has_rules_on_index(table)
+                || self.indexes_under(opened).any(|index| self.grant.table(index).is_none() || self.governs(index))
+        };
+        let protected: Vec<_> = tables.iter().filter(opens_protected).collect();
+        // What a view does with its own tables is its author's to answer for.
+        let endangers = |&view: &TableId| protected.iter().any(|&&other| other != view) && self.reads_a_cursor(view);
+        match cursor {
+            Some(at) if !protected.is_empty() => Err(refusal(at)),
+            _ if tables.iter().any(endangers) => Err(refusal(At::default())),
+            _ => Ok(()),
         }
-        // Alone, a view is its author's to answer for.
-        if self.full_text.cursor.is_none() && self.sources.len() == 1 {
-            return Ok(());
-        }
-        let filters = self.tables().filter_map(|table| self.grant.table(table)?.filter.as_ref());
-        let in_filters = filters.flat_map(|filter| filter.reads().tables.iter().copied());
-        let opened = self.with_underlying(self.tables().chain(in_filters));
-        let is_protected = |table: &TableId| self.grant.table(*table).is_none() || self.governs(*table);
-        let under_rules = self.with_underlying(self.tables().filter(|&table| self.governs(table)));
-        if !opened.iter().filter(|table| is_protected(table)).chain(&under_rules).any(is_virtual) {
-            return Ok(());
-        }
-        let definitions = opened.iter().filter_map(|&table| self.catalog.table(table).definition.as_deref());
+    }
+
+    fn reads_a_cursor(&self, view: TableId) -> bool {
+        let views = self.with_underlying([view]).into_iter();
+        let definitions = views.filter_map(|table| self.catalog.table(table).definition.as_deref());
         let mut words = definitions.flat_map(|sql| names_in(sql, self.dialect).unwrap_or_default());
-        let in_a_view = || words.any(|word| READS_A_CURSOR.contains(&&*word.to_ascii_lowercase())).then(At::default);
-        self.full_text.cursor.or_else(in_a_view).map_or(Ok(()), |at| Err(refusal(at)))
+        words.any(|word| READS_A_CURSOR.contains(&&*word.to_ascii_lowercase()))
+    }
+
+    /// Of the virtual tables, only those of full text have implicit columns.
+    fn indexes_under(&self, tables: impl IntoIterator<Item = TableId>) -> impl Iterator<Item = TableId> {
+        self.with_underlying(tables).into_iter().filter(|&id| {
+            let table = self.catalog.table(id);
+            table.kind == TableKind::Virtual && table.columns.iter().any(|column| column.implicit)
+        })
     }
 
     fn tables(&self) -> impl Iterator<Item = TableId> {
@@ -97,8 +110,8 @@ impl Binder<'_> {
         self.grant.table(table).is_some_and(|granted| self.grant.governs(granted))
     }
 
-    fn with_underlying(&self, tables: impl Iterator<Item = TableId>) -> Vec<TableId> {
-        let reads = Reads { tables: tables.collect(), ..Reads::default() };
+    fn with_underlying(&self, tables: impl IntoIterator<Item = TableId>) -> Vec<TableId> {
+        let reads = Reads { tables: tables.into_iter().collect(), ..Reads::default() };
         self.grant.underlying(&reads).tables.into_iter().chain(reads.tables).collect()
     }
 }

@@ -7,7 +7,7 @@ use crate::dialect::Dialect;
 use crate::guard::fault::Fault;
 use crate::guard::tree::{ColumnRef, Expr, Name, Origin, SourceColumn, SourceId, Stored};
 
-const SQLITE_ROWID: [&str; 3] = ["rowid", "oid", "_rowid_"];
+pub const SQLITE_ROWID: [&str; 3] = ["rowid", "oid", "_rowid_"];
 const POSTGRES_SYSTEM_COLUMNS: [&str; 6] = ["ctid", "xmin", "xmax", "cmin", "cmax", "tableoid"];
 
 impl Binder<'_> {

@@ -21,6 +21,8 @@ use std::cell::Cell;
 use foldhash::HashSet;
 pub use missing::spelt;
 
+pub use lookup::SQLITE_ROWID;
+
 use super::fault::Fault;
 use super::tree::{Bound, CteInfo, Output, OutputId, Query, SourceId, SourceInfo};
 use crate::catalog::Catalog;
@@ -61,6 +63,8 @@ struct Binder<'a> {
     /// Each with its place in the SQL.
     translated_series: Vec<(SourceId, usize)>,
     full_text: full_text::Uses,
+    /// Among the sources so far.
+    reads_governed: bool,
     columns_made: usize,
     names_compared: Cell<usize>,
 }
@@ -82,6 +86,7 @@ pub fn bind(mut query: Query, depth: usize, sql: &str, grant: &Grant, author: Au
         citext_outputs: HashSet::default(),
         translated_series: Vec::new(),
         full_text: full_text::Uses::default(),
+        reads_governed: false,
         columns_made: 0,
         names_compared: Cell::new(0),
     };

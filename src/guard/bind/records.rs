@@ -1,7 +1,8 @@
 //! PostgreSQL's records: whole rows, their fields, and what a function in FROM returns.
 //!
 //! PostgreSQL reads `(x).name` as the call `name(x)` where `x` has no such field. So a field is accepted only of a
-//! value that is known to be a record that has it.
+//! value that is taken to be a record that has it. That guess can be misled, as by `unnest(t)` where `t` has a column
+//! `unnest`, so the printer has the engine make sure that it is a record.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -144,6 +145,7 @@ impl Binder<'_> {
                 [schema, name] if schema.text != "pg_catalog" => {
                     Some(Record::Type(QualifiedName { schema: schema.text.clone(), name: name.text.clone() }))
                 }
+                [_, name] if name.text == "record" => self.record_of(&cast.operand),
                 _ => None,
             },
             Expr::Subquery(SubqueryKind::Scalar | SubqueryKind::Array, query) => match query.body.first() {

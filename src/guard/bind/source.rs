@@ -86,6 +86,7 @@ impl Binder<'_> {
         }
         let granted = self.granted(path).ok_or_else(|| self.unknown_table(path))?;
         if self.grant.governs(granted) {
+            self.reads_governed = true;
             restrict(options, path[0].at)?;
         }
         if let Some(sample) = &mut options.sample {

@@ -15,8 +15,8 @@ use crate::dialect::Dialect;
 use crate::grant::Grant;
 use crate::guard::RowFilter;
 use crate::guard::tree::{
-    At, Body, Bound, Child, ColumnRef, Comparison, Definitions, Expr, Origin, Query, Relation, Select, Source,
-    SourceColumn, SourceId, SourceKind, Stored, SubqueryKind,
+    At, Body, Bound, Call, Child, ColumnRef, Comparison, Definitions, Expr, Origin, Part, Query, Relation, Select,
+    Source, SourceColumn, SourceId, SourceKind, Stored, SubqueryKind,
 };
 
 #[derive(Default)]
@@ -197,9 +197,16 @@ impl<'a> Survey<'a> {
             return self.early(expr, region, timing);
         }
         let is_harmless = self.judge.is_plain(expr) || matches!(expr, Expr::Position(_));
-        // Where workers share a scan, PostgreSQL may compute what an aggregate sorts by before a join.
+        // PostgreSQL may sort for an aggregate before a join, where workers share a scan. From 19 on it may aggregate
+        // there too.
+        let catalog = self.judge.catalog;
+        let may_precede_join = |call: &Call| {
+            let is_sorted =
+                call.parts.iter().flatten().any(|part| matches!(part, Part::OrderBy(_) | Part::Words("DISTINCT")));
+            catalog.dialect == Dialect::Postgres && (is_sorted || catalog.version[0] >= 19)
+        };
         let mut computes_early = |inner: &Expr| match inner {
-            Expr::Call(call) if call.aggregate && self.judge.catalog.dialect == Dialect::Postgres => {
+            Expr::Call(call) if call.aggregate && may_precede_join(call) => {
                 let mut is_plain = true;
                 call.exprs(&mut |argument| is_plain &= self.judge.can_sort(argument));
                 !is_plain
@@ -242,9 +249,10 @@ impl<'a> Survey<'a> {
             Expr::Cast(cast) => self.equate(&cast.operand),
             // No hazard holds it, and yet it can carry one's other side to what it is equal to.
             computed @ (Expr::Call(_) | Expr::Binary(..)) if self.judge.is_plain(computed) => {
-                computed.any(&mut |inner| {
-                    self.equated.extend(inner.as_column().map(|column| (column.source, column.column)));
-                    false
+                Child::Expr(computed).walk(&mut |node| {
+                    if let Child::Expr(Expr::Column(column)) = node {
+                        self.equated.insert((column.source, column.column));
+                    }
                 });
             }
             _ => {}
@@ -280,7 +288,8 @@ impl<'a> Survey<'a> {
             filter.is_some_and(|filter| {
                 let Origin::Table(table) = self.judge.bound.source(*id).origin else { return true };
                 // A view may be a join, and its filter read another table than the caller does.
-                let may_come_late = (filter.has_subquery() || !self.judge.is_stored(table)) && has_any_hazard;
+                let may_be_a_join = || !self.judge.is_stored(table) && !only_lists(self.judge.bound);
+                let may_come_late = has_any_hazard && (filter.has_subquery() || may_be_a_join());
                 let may_be_read_first = || !region.hazards.is_empty() && self.may_be_constant(*id, filter);
                 reaches_all
                     || may_come_late
@@ -359,6 +368,23 @@ impl<'a> Survey<'a> {
             _ => false,
         }
     }
+}
+
+/// Whether it reads one source, and computes nothing but the number of its rows.
+fn only_lists(bound: &Bound) -> bool {
+    let mut is_plain = bound.sources.len() == 1;
+    if is_plain {
+        Child::Query(&bound.query).walk(&mut |node| {
+            is_plain &= match node {
+                Child::Expr(Expr::Call(call)) => call.name() == "count",
+                other => matches!(
+                    other,
+                    Child::Query(_) | Child::Expr(Expr::Column(_) | Expr::Position(_) | Expr::Literal(_))
+                ),
+            };
+        });
+    }
+    is_plain
 }
 
 /// Whether no part of it can run before grouping. The planner splits and simplifies a condition, as it does

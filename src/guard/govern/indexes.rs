@@ -7,7 +7,8 @@ use crate::catalog::{Catalog, Index, IndexKey, Table, TableId};
 use crate::dialect::Dialect;
 use crate::grant::{Grant, GrantedTable};
 use crate::guard::tree::{
-    Bound, Child, Comparison, Definitions, Expr, IndexHint, Origin, SourceId, SourceInfo, Stored,
+    Bound, Child, ColumnRef, Comparison, Definitions, Expr, IndexHint, Origin, SourceId, SourceInfo, Stored,
+    SubqueryKind,
 };
 use crate::guard::{RowFilter, names_in};
 
@@ -73,19 +74,26 @@ pub fn avoid_revealing(bound: &mut Bound, grant: &Grant) -> Vec<&'static str> {
     settings
 }
 
-/// As [`avoid_revealing`], for the tables in a filter's subqueries, which may lead the join. The columns that the filter
+/// As [`avoid_revealing`], for the tables in a filter's subqueries that may lead the join. The columns that the filter
 /// reads are the operator's choice, and their indexes stay.
 pub fn avoid_revealing_in_filter(
     filter: &mut Bound,
     catalog: &Catalog,
     is_protected: &dyn Fn(TableId, usize) -> bool,
 ) -> Vec<&'static str> {
-    let mut settings = Vec::new();
-    for index in 1..filter.sources.len() {
+    let (mut settings, links) = (Vec::new(), linking_columns(filter));
+    for SourceId(index) in sources_that_may_lead(filter) {
         let source = &filter.sources[index];
         let Origin::Table(id) = source.origin else { continue };
         let is_read = |position| reads(source, position);
-        let revealing = revealing(catalog, id, &|position| is_protected(id, position) && !is_read(position), &is_read);
+        let is_secret = |position| is_protected(id, position) && !is_read(position);
+        let mut revealing = revealing(catalog, id, &is_secret, &is_read);
+        // Where all that it is joined on comes first in an index, the later keys order nothing.
+        revealing.retain(|found| {
+            let first = found.index.keys.iter().map_while(|key| key.column().filter(|&position| !is_secret(position)));
+            let first: Vec<_> = first.collect();
+            links.iter().any(|(own, position)| own.0 == index && !first.contains(position))
+        });
         match catalog.dialect {
             _ if revealing.is_empty() => {}
             Dialect::Postgres => settings.push(postgres_setting(&revealing)),
@@ -100,6 +108,45 @@ pub fn avoid_revealing_in_filter(
     settings
 }
 
+/// Those under an IN or EXISTS that must hold.
+fn sources_that_may_lead(filter: &Bound) -> Vec<SourceId> {
+    let mut sources = Vec::new();
+    for term in filter.query.selects().flat_map(|select| &select.condition).flat_map(Expr::conjuncts) {
+        let joined = if let Expr::Binary(_, _, right) = term { right } else { term };
+        if let Expr::InQuery { query, negated: false, .. }
+        | Expr::Subquery(SubqueryKind::Exists | SubqueryKind::Any, query) = joined
+        {
+            query.for_each_select(&mut |select| sources.extend(select.source_ids()));
+        }
+    }
+    sources
+}
+
+/// The columns that are read other than by a condition on their own row.
+fn linking_columns(filter: &Bound) -> Vec<(SourceId, usize)> {
+    let mut local = HashSet::default();
+    for_each_term(filter, |term| {
+        let columns = columns_in(Child::Expr(term));
+        if !term.has_subquery() && columns.iter().all(|column| column.source == columns[0].source) {
+            local.extend(columns.into_iter().map(std::ptr::from_ref));
+        }
+    });
+    let others = columns_in(Child::Query(&filter.query))
+        .into_iter()
+        .filter(|&column| !local.contains(&std::ptr::from_ref(column)));
+    others.filter_map(|column| Some((column.source, filter.table_column(*column)?.1))).collect()
+}
+
+fn columns_in(node: Child<'_>) -> Vec<&ColumnRef> {
+    let mut columns = Vec::new();
+    node.walk(&mut |node| {
+        if let Child::Expr(Expr::Column(column)) = node {
+            columns.push(column);
+        }
+    });
+    columns
+}
+
 /// An index of vectors gives only so many neighbours, from all rows. The filtered ones among them would leave a gap that
 /// shows where they lie. GiST is exact, but computes their distances, which can fail. A fence keeps ORDER BY from both.
 fn may_find_neighbours(
@@ -112,8 +159,8 @@ fn may_find_neighbours(
     catalog.usable_indexes(id).any(|index| {
         let finds_neighbours = match index.method.as_deref() {
             None | Some("bloom" | "brin" | "fulltext" | "gin" | "hash" | "rtree" | "spatial") => false,
-            Some("gist" | "spgist") => has_distance(),
-            Some(_) => true,
+            // MariaDB's distances are calls.
+            Some(_) => catalog.dialect != Dialect::Postgres || has_distance(),
         };
         finds_neighbours && index.keys.iter().any(is_read)
     })
@@ -226,7 +273,8 @@ pub fn key_reads(key: &IndexKey, table: &Table, dialect: Dialect, test: &dyn Fn(
     match key {
         IndexKey::Column(position) => test(*position),
         IndexKey::Expression(sql) => {
-            let names = names_in(sql, dialect).filter(|names| !names.is_empty() && !sql.contains(".*"));
+            let names = names_in(sql, dialect)
+                .filter(|names| !names.is_empty() && !sql.contains(".*)") && !sql.contains(".*,"));
             let is_named = |column: &str| {
                 names.as_ref().is_none_or(|names| names.iter().any(|name| dialect.same_name(name, column)))
             };

@@ -50,7 +50,8 @@ pub fn apply(bound: &mut Bound, grant: &Grant) -> Governance {
                 .filter(|column| !column.implicit)
                 .map(|column| &column.name)
                 .eq(columns.iter().map(|column| &column.name));
-        if granted.filter.is_some() || !masks.is_empty() || is_reshaped {
+        let may_grow = source.whole_row && grant.may_protect_new_columns;
+        if granted.filter.is_some() || !masks.is_empty() || is_reshaped || may_grow {
             let has_typed_row = source.whole_row && masks.is_empty() && !is_reshaped;
             source.shelter = Some(Shelter { filter: granted.filter.clone(), has_typed_row, ..Shelter::default() });
             governance.filter_can_fail |= granted.filter.as_ref().is_some_and(RowFilter::can_fail);

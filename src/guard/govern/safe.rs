@@ -73,14 +73,13 @@ impl<'a> Judge<'a> {
     /// MySQL warns of text that it reads as a number. Its list of warnings can be filled until that one decides whether
     /// another, which we report, has room.
     fn is_truth(self, expr: &'a Expr) -> bool {
-        use TypeKind::{Boolean, Decimal, Float, Integer};
         match self.operand(expr) {
             None => false,
             Some(Operand::Null) => true,
             Some(_) if !self.catalog.dialect.is_mysql_family() => true,
             Some(Operand::Text(_)) => false,
             Some(Operand::Constant(kind) | Operand::Computed(kind, _) | Operand::Stored(&Column { kind, .. })) => {
-                matches!(kind, Boolean | Decimal | Float | Integer)
+                kind.is_number()
             }
         }
     }
@@ -97,18 +96,19 @@ impl<'a> Judge<'a> {
 
     /// PostgreSQL reads `sum(t)` as `t.sum` where `t` is a record with such a field.
     pub fn is_surely_aggregate(self, call: &Call) -> bool {
-        let may_be_record = |argument: &Expr| match argument.bare() {
+        let mut may_hold_record = |expr: &Expr| match expr {
             Expr::Column(column) => {
                 let stored = self.traced(*column).ok().and_then(|column| self.bound.table_column(column));
-                stored
-                    .is_none_or(|(table, position)| self.catalog.table(table).columns[position].kind == TypeKind::Other)
+                let kind = stored.map(|(table, position)| self.catalog.table(table).columns[position].kind);
+                matches!(kind, None | Some(TypeKind::Other | TypeKind::Array))
             }
-            Expr::Binary(_, operator, _) => !matches!(operator.text(), "+" | "-" | "*" | "/" | "%"),
-            other => !matches!(other, Expr::Literal(_)),
+            Expr::Call(call) => call.spelling != Spelling::Builtin,
+            Expr::Cast(cast) => cast.target.path.first().is_some_and(|schema| schema.text != "pg_catalog"),
+            _ => matches!(expr, Expr::WholeRow(_) | Expr::Subquery(..)),
         };
         let may_be_field = self.catalog.dialect == Dialect::Postgres
             && call.name() != "count"
-            && matches!(call.parts.as_deref(), Some([Part::Expr(argument)]) if may_be_record(argument));
+            && matches!(call.parts.as_deref(), Some([Part::Expr(argument)]) if argument.any(&mut may_hold_record));
         call.aggregate && call.name() != "grouping" && !may_be_field
     }
 
@@ -146,6 +146,7 @@ impl<'a> Judge<'a> {
                 Some(Operand::Stored(Column { kind: Integer, .. }) | Operand::Constant(Integer))
             )
         };
+        let stored_type = |item: &Expr| self.stored(item.as_column()?).map(|own| (&own.type_name, &own.collation));
         // PostgreSQL's dates go on for longer than its timestamps.
         let may_be_far = |item: &Expr| {
             matches!(item.bare(), Expr::Cast(cast) if matches!(cast.target.kind, TypeKind::Date | TypeKind::Timestamp)
@@ -155,6 +156,8 @@ impl<'a> Judge<'a> {
             || list.len() == 1
             || !list.iter().any(|item| reads_a_column(item) || may_be_far(item))
             || list.iter().chain([operand]).all(is_integer)
+            || (matches!(self.operand(operand), Some(Operand::Text(_)))
+                && list.iter().all(|item| stored_type(item).is_some() && stored_type(item) == stored_type(&list[0])))
     }
 
     fn fits(self, left: Operand, right: Operand) -> bool {
@@ -198,6 +201,9 @@ impl<'a> Judge<'a> {
             Expr::Literal(Literal::Text(text)) => Some(Operand::Text(text)),
             Expr::Call(call) if call.spelling == Spelling::Builtin && matches!(call.name(), "lower" | "upper") => {
                 let Some([Part::Expr(text)]) = call.parts.as_deref() else { return None };
+                if matches!(text, Expr::Literal(Literal::Text(_))) {
+                    return Some(Operand::Constant(TypeKind::Text));
+                }
                 self.text_collation(text).map(|collation| Operand::Computed(TypeKind::Text, collation))
             }
             other => self

@@ -25,7 +25,7 @@ pub use forms::is_grammar_function;
 use grammar::Grammar;
 pub use habits::{habit_hint, with_hint};
 use sqlparser::parser::Parser;
-use sqlparser::tokenizer::{Token, TokenWithSpan};
+use sqlparser::tokenizer::{Token, TokenWithSpan, Word};
 
 use super::fault::Fault;
 use super::tree::{Expr, Query};
@@ -96,19 +96,19 @@ pub fn fingerprint(sql: &str, dialect: Dialect) -> Option<String> {
 
 /// Every word and quoted name in `sql`, for SQL that cannot be bound. `None` where it cannot even be split into tokens.
 pub fn names_in(sql: &str, dialect: Dialect) -> Option<Vec<String>> {
-    let names = lex::tokenize(sql, dialect).ok()?.into_iter().filter_map(|token| match token.token {
-        Token::Word(word) => Some(word.value),
-        // SQLite takes a string where a name must be.
-        Token::SingleQuotedString(text) if dialect == Dialect::Sqlite => Some(text),
-        _ => None,
-    });
-    Some(names.collect())
+    words_in(sql, dialect, |_| true)
 }
 
 /// As [`names_in`], without the plain words.
 pub fn quoted_names_in(sql: &str, dialect: Dialect) -> Option<Vec<String>> {
+    words_in(sql, dialect, |word| word.quote_style.is_some())
+}
+
+fn words_in(sql: &str, dialect: Dialect, is_wanted: fn(&Word) -> bool) -> Option<Vec<String>> {
     let names = lex::tokenize(sql, dialect).ok()?.into_iter().filter_map(|token| match token.token {
-        Token::Word(word) if word.quote_style.is_some() => Some(word.value),
+        Token::Word(word) if is_wanted(&word) => Some(word.value),
+        // SQLite takes a string where a name must be.
+        Token::SingleQuotedString(text) if dialect == Dialect::Sqlite => Some(text),
         _ => None,
     });
     Some(names.collect())

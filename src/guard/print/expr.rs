@@ -106,8 +106,10 @@ impl Printer<'_> {
                 self.push("]");
             }
             Expr::Field(record, name) => {
-                self.parenthesized(|printer| printer.expr(record));
-                self.push(".");
+                // Of a text, `.ts_stat` would run it as SQL. The cast changes no record, and lets nothing else by.
+                self.push("(CAST(");
+                self.expr(record);
+                self.push(" AS pg_catalog.record)).");
                 self.identifier(&name.text);
             }
             Expr::Call(call) => self.call(call),

@@ -230,8 +230,15 @@ impl Printer<'_> {
             printer.identifier(name);
         });
         if shelter.has_typed_row {
-            // Outside a call, the star would stand for the columns.
-            self.sql.extend([if has_columns { ", " } else { "" }, "coalesce(", Names::SHELTERED, ".*) AS "]);
+            // The cast fails if the table has gained a column, which a rule might hide.
+            self.push(if has_columns { ", CAST(ROW(" } else { "CAST(ROW(" });
+            self.list(&table.columns, |printer, column| {
+                printer.sql.extend([Names::SHELTERED, "."]);
+                printer.identifier(&column.name);
+            });
+            self.push(") AS ");
+            self.separated(".", [&table.schema, &table.name], |printer, name| printer.identifier(name));
+            self.push(") AS ");
             self.names.push_source(&mut self.sql, source);
         }
         self.push(" FROM ");

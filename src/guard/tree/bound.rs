@@ -125,7 +125,7 @@ pub struct Shelter {
     pub filter: Option<RowFilter>,
     /// The planner may move nothing of the caller's inside.
     pub fenced: bool,
-    /// PostgreSQL: it passes on the table's own row, which keeps its type, under the source's alias.
+    /// PostgreSQL: it passes on the whole row in the table's own type, under the source's alias.
     pub has_typed_row: bool,
     /// It is printed as a CTE, in the only WITH that the statement then has.
     pub is_hoisted: bool,

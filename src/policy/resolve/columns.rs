@@ -55,7 +55,10 @@ fn generated_from_protected(catalog: &Catalog, id: TableId, marks: &Marks<'_>) -
     let inherited = inherited.filter_map(|column| Some((catalog.column(id, &column.name)?, column)));
     for (position, column) in table.columns.iter().enumerate().chain(inherited) {
         let Some(expression) = &column.generated else { continue };
-        match guard::names_in(expression, catalog.dialect).filter(|_| !expression.trim().is_empty()) {
+        // A row's partition may follow from any column.
+        let is_traceable =
+            |names: &Vec<String>| !expression.trim().is_empty() && !names.iter().any(|name| name == "tableoid");
+        match guard::names_in(expression, catalog.dialect).filter(is_traceable) {
             Some(names) => {
                 names.iter().for_each(|name| users_by_name.entry(name.to_lowercase()).or_default().push(position));
             }

@@ -81,7 +81,10 @@ impl Access {
             }
         }
         mistakes.truncate(marks::MOST_MISTAKES);
-        let grant = Grant::new(Arc::clone(catalog), tables, &self.rules.functions);
+        let mut grant = Grant::new(Arc::clone(catalog), tables, &self.rules.functions);
+        let mut column_rules = self.rules.hide.iter().chain(self.rules.mask.keys());
+        grant.may_protect_new_columns =
+            self.hides_credentials || !self.rules.only.is_empty() || column_rules.any(|rule| rule.contains(['*', '?']));
         Ok(PolicyError::unless(mistakes, Resolution { grant, notices })?)
     }
 

@@ -75,7 +75,23 @@ fn a_constant_put_into_the_filter_tells_of_no_filtered_row(dialect: Dialect) {
     }
 }
 
+fn ordinary_queries_keep_their_indexes(dialect: Dialect) {
+    let texts = "ALTER TABLE orders ADD a varchar(9); ALTER TABLE orders ADD b varchar(9)";
+    let database = Database::with(dialect, &format!("{SCRIPT} {texts}; CREATE VIEW listed AS SELECT * FROM orders"));
+    let rules = "allow = ['*', 'listed']\nfilter = { orders = 'tenant = 7', listed = 'tenant = 7' }";
+    let deployment = Deployment::on(&database, rules);
+    for sql in [
+        "SELECT * FROM listed ORDER BY id DESC LIMIT 2",
+        "SELECT id FROM orders WHERE 'x' IN (a, b) AND 1 IN (id, few)",
+        "SELECT id FROM orders WHERE lower(a) = lower('X')",
+        "SELECT id FROM orders GROUP BY id HAVING sum(CASE WHEN few > 1 THEN coalesce(price, 0) END) > 1",
+    ] {
+        assert!(!deployment.run(&["check", sql]).expect_status(0).stdout.contains("OFFSET 0"), "{sql}");
+    }
+}
+
 on_engines!(
+    ordinary_queries_keep_their_indexes,
     a_constant_put_into_the_filter_tells_of_no_filtered_row,
     only_what_can_fail_is_fenced,
     a_constant_put_in_place_of_a_column_tells_of_no_filtered_row

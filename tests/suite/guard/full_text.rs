@@ -31,6 +31,8 @@ fn no_cursor_or_search_reaches_a_protected_table_on_sqlite() {
         assert_eq!(client.query(sql).code(), Some("unsupported"), "{sql}");
     }
     assert_eq!(client.query("SELECT highlight(open, 1, '[', ']') FROM open('world')").rows(), &json!([["[world]"]]));
+    let named = Deployment::on(&database, "allow = ['marked', 'found']");
+    assert_eq!(named.serve(&[]).query("SELECT count(*) FROM marked, found").rows(), &json!([[1]]));
 }
 
 fn match_reaches_no_protected_column_or_row(dialect: Dialect) {

@@ -54,6 +54,38 @@ fn an_attribute_must_fit_all_that_it_is_compared_with(dialect: Dialect) {
 }
 on_engines!(an_attribute_must_fit_all_that_it_is_compared_with: mysql, mariadb);
 
+fn an_attribute_must_fit_wherever_it_ends_up(dialect: Dialect) {
+    let database = Database::with(dialect, TABLES);
+    for (filter, fitting) in [
+        ("coalesce(nullif(:a, ''), 0) = tenant", "7"),
+        ("tenant = CASE note WHEN note THEN :a END", "7"),
+        ("nullif(tenant, :a) IS NULL", "7"),
+        ("tenant = CAST(:a AS char)", "7"),
+        ("IF(:a, tenant = 7, FALSE)", "true"),
+        ("tenant = 7 AND :a IS TRUE", "true"),
+    ] {
+        let deployment = Deployment::on(&database, &format!("allow = ['*']\nfilter.orders = \"{filter}\""));
+        let count =
+            |value| deployment.serve(&["--attribute", &format!("a={value}")]).query("SELECT count(*) FROM orders");
+        assert_eq!(count(fitting).rows(), &json!([[2]]), "{filter}");
+        assert_eq!(count("7up").code(), Some("policy_error"), "{filter}");
+    }
+}
+on_engines!(an_attribute_must_fit_wherever_it_ends_up: mysql, mariadb);
+
+fn a_whole_row_shows_no_column_that_is_newer_than_the_catalog(dialect: Dialect) {
+    let database = Database::with(dialect, TABLES);
+    let deployment = Deployment::on(&database, "allow = ['*']\nhide = ['*.nfc']\nfilter.orders = 'tenant = 7'");
+    let mut client = deployment.serve(&[]);
+    for table in ["people", "orders"] {
+        let sql = format!("SELECT to_jsonb(t) FROM {table} t");
+        let before = client.query(&sql).rows().clone();
+        database.execute(&format!("ALTER TABLE {table} ADD nfc text DEFAULT 'secret'"));
+        assert_eq!(client.query(&sql).rows(), &before);
+    }
+}
+on_engines!(a_whole_row_shows_no_column_that_is_newer_than_the_catalog: postgres);
+
 fn a_users_overload_of_an_allowed_function_does_not_run(dialect: Dialect) {
     let body = "RETURNS text LANGUAGE sql AS 'SELECT min(nfc) FROM cards'";
     let script = format!(

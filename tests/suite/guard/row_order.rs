@@ -120,3 +120,22 @@ fn pgvector_finds_the_nearest_visible_rows(dialect: Dialect) {
     assert_eq!(reply.rows(), &json!([[101], [102]]));
 }
 on_engines!(pgvector_finds_the_nearest_visible_rows: postgres);
+
+fn a_filter_keeps_an_index_that_can_order_nothing(dialect: Dialect) {
+    let script = "CREATE TABLE people (id integer); CREATE INDEX by_pay ON staff (team, salary)";
+    let database = Database::with(dialect, &format!("{STAFF}; {script}"));
+    for (filter, keeps) in [
+        ("EXISTS (SELECT 1 FROM staff s WHERE team = people.id AND s.id > 0)", true),
+        ("id = 0 OR id IN (SELECT id FROM staff WHERE team = 7)", true),
+        ("id IN (SELECT id FROM staff WHERE team = 7)", false),
+    ] {
+        let deployment =
+            Deployment::on(&database, &format!("allow = ['*']\nhide = ['*.salary']\nfilter.people = '{filter}'"));
+        assert_eq!(
+            !deployment.run(&["check", "SELECT id FROM people"]).expect_status(0).stdout.contains("INDEX"),
+            keeps,
+            "{filter}"
+        );
+    }
+}
+on_engines!(a_filter_keeps_an_index_that_can_order_nothing: sqlite, mysql, mariadb);

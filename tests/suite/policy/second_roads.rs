@@ -66,17 +66,19 @@ fn a_generated_column_follows_an_input_in_any_spelling(dialect: Dialect) {
 on_engines!(a_generated_column_follows_an_input_in_any_spelling: mysql, mariadb);
 
 #[test]
-fn a_cte_in_a_view_reads_the_columns_around_its_use_on_sqlite() {
+fn a_view_reads_what_sqlite_takes_its_names_for() {
     let database = Database::with(
         Dialect::Sqlite,
-        r#"CREATE TABLE users (id, card); INSERT INTO users VALUES (1, 'secret');
+        r#"CREATE TABLE users (id, card, "true", code INTEGER PRIMARY KEY); INSERT INTO users VALUES (1, 'secret', 1, 1);
+           CREATE VIEW truth AS SELECT true FROM users;
+           CREATE VIEW keyed AS SELECT (WITH c AS (SELECT "rowid" r) SELECT (SELECT r FROM c) FROM users);
            CREATE VIEW quoted AS WITH c AS (SELECT "card" s) SELECT (SELECT s FROM c) FROM users;
            CREATE VIEW shadowed AS
                SELECT (WITH c AS (SELECT card s) SELECT (SELECT s FROM c) FROM users) FROM (SELECT 1 card);
            CREATE VIEW ids AS WITH c AS (SELECT id FROM users) SELECT * FROM c;"#,
     );
-    let deployment = Deployment::on(&database, "allow = ['*']\nhide = ['users.card']");
-    assert_roads(&mut deployment.serve(&[]), &["ids"], &["quoted", "shadowed"]);
+    let deployment = Deployment::on(&database, "allow = ['*']\nhide = ['users.card', '*.true', '*.code']");
+    assert_roads(&mut deployment.serve(&[]), &["ids"], &["quoted", "shadowed", "truth", "keyed"]);
 }
 
 fn a_view_of_a_system_catalog_must_be_named(dialect: Dialect) {

@@ -1,4 +1,4 @@
-//! Steers round faults of the servers' planners that a shelter would set off, or that would show a filtered row. Each
+//! Steers round faults of the servers' planners that our SQL would set off, or that would show a filtered row. Each
 //! is described where it is avoided.
 
 mod correlation;

@@ -20,8 +20,12 @@ pub fn materialize_inputs(bound: &mut Bound) {
 
 /// For MySQL.
 pub fn wrap_totals(bound: &mut Bound) {
-    let mut has_rollup = false;
-    bound.query.for_each_select(&mut |select| has_rollup |= rolls_up(select));
+    let (mut has_rollup, mut has_set) = (false, false);
+    Child::Query(&bound.query).walk(&mut |node| {
+        let Child::Query(query) = node else { return };
+        has_rollup |= query.selects().any(rolls_up);
+        has_set |= matches!(query.body, Body::Set(..));
+    });
     if !has_rollup {
         return;
     }
@@ -34,7 +38,7 @@ pub fn wrap_totals(bound: &mut Bound) {
             }
         }
         // With DISTINCT in the same SELECT, a set operation can crash the server.
-        let is_at_risk = |select: &Select| select.distinct && rolls_up(select);
+        let is_at_risk = |select: &Select| has_set && select.distinct && rolls_up(select);
         let sorts_by_results =
             query.as_select().is_none() || query.order_by.iter().all(|term| matches!(term.expr, Expr::Position(_)));
         if sorts_by_results && query.selects().any(is_at_risk) && !reads_outer_alias(Child::Query(query)) {

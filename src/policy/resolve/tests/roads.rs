@@ -157,7 +157,9 @@ fn generated_columns_follow_their_inputs() {
 fn a_column_that_only_a_partition_computes_from_a_hidden_one_is_hidden() {
     let mut part = child(Partition, "part", "label,card,id", &["events"]);
     part.columns[0].generated = Some("('n' || card)".into());
-    let database = Database::new(Dialect::Postgres, [table("events", "id,card,label"), part]);
+    let mut events = table("events", "id,card,label,part");
+    events.columns[3].generated = Some("tableoid".into());
+    let database = Database::new(Dialect::Postgres, [events, part]);
     assert_eq!(database.columns("events", "allow = ['events']\nhide = ['events.card']"), "id");
 }
 
