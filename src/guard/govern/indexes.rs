@@ -7,8 +7,7 @@ use crate::catalog::{Catalog, Index, IndexKey, Table, TableId};
 use crate::dialect::Dialect;
 use crate::grant::{Grant, GrantedTable};
 use crate::guard::tree::{
-    Bound, Child, ColumnRef, Comparison, Definitions, Expr, IndexHint, Origin, SourceId, SourceInfo, Stored,
-    SubqueryKind,
+    Bound, Child, Comparison, Definitions, Expr, IndexHint, Origin, SourceId, SourceInfo, Stored,
 };
 use crate::guard::{RowFilter, names_in};
 
@@ -19,8 +18,8 @@ const NO_INDEX_SCANS: &str = "enable_indexscan = off";
 const LIKELIHOODS: [&str; 3] = ["likely", "unlikely", "likelihood"];
 
 /// An index whose order follows protected data.
-struct Revealing<'a> {
-    index: &'a Index,
+pub(super) struct Revealing<'a> {
+    pub index: &'a Index,
     /// A condition of this query's can lead the planner to it. Otherwise it serves only as a narrower copy of the table.
     can_be_searched: bool,
 }
@@ -30,18 +29,10 @@ pub fn avoid_revealing(bound: &mut Bound, grant: &Grant) -> Vec<&'static str> {
     let mut settings = Vec::new();
     let mut searched = None;
     let mut equated = None;
-    let mut has_distance = None;
     for index in 0..bound.sources.len() {
         let Origin::Table(id) = bound.sources[index].origin else { continue };
         let Some(granted) = grant.table(id).filter(|granted| grant.governs(granted)) else { continue };
         let table = grant.catalog().table(id);
-        if granted.filter.is_some()
-            && may_find_neighbours(grant.catalog(), id, &bound.sources[index], || {
-                *has_distance.get_or_insert_with(|| has_a_distance(bound))
-            })
-        {
-            bound.sources[index].fence();
-        }
         settings.extend(granted.filter.iter().flat_map(RowFilter::planner_settings));
         let is_read =
             |position| filter_columns(granted).any(|own| own == position) || reads(&bound.sources[index], position);
@@ -74,124 +65,20 @@ pub fn avoid_revealing(bound: &mut Bound, grant: &Grant) -> Vec<&'static str> {
     settings
 }
 
-/// As [`avoid_revealing`], for the tables in a filter's subqueries that may lead the join. The columns that the filter
-/// reads are the operator's choice, and their indexes stay.
-pub fn avoid_revealing_in_filter(
-    filter: &mut Bound,
-    catalog: &Catalog,
-    is_protected: &dyn Fn(TableId, usize) -> bool,
-) -> Vec<&'static str> {
-    let (mut settings, links) = (Vec::new(), linking_columns(filter));
-    for SourceId(index) in sources_that_may_lead(filter) {
-        let source = &filter.sources[index];
-        let Origin::Table(id) = source.origin else { continue };
-        let is_read = |position| reads(source, position);
-        let is_secret = |position| is_protected(id, position) && !is_read(position);
-        let mut revealing = revealing(catalog, id, &is_secret, &is_read);
-        // Where all that it is joined on comes first in an index, the later keys order nothing.
-        revealing.retain(|found| {
-            let first = found.index.keys.iter().map_while(|key| key.column().filter(|&position| !is_secret(position)));
-            let first: Vec<_> = first.collect();
-            links.iter().any(|(own, position)| own.0 == index && !first.contains(position))
-        });
-        match catalog.dialect {
-            _ if revealing.is_empty() => {}
-            Dialect::Postgres => settings.push(postgres_setting(&revealing)),
-            Dialect::MySql | Dialect::MariaDb => filter.sources[index].index_hint = Some(mysql_hint(&revealing)),
-            Dialect::Sqlite => {
-                let searched = searched_columns(filter);
-                let is_searched = |position| searched.contains(&(SourceId(index), position));
-                filter.sources[index].index_hint = Some(sqlite_hint(catalog.table(id), &revealing, is_searched));
-            }
-        }
-    }
-    settings
-}
-
-/// Those under an IN or EXISTS that must hold.
-fn sources_that_may_lead(filter: &Bound) -> Vec<SourceId> {
-    let mut sources = Vec::new();
-    for term in filter.query.selects().flat_map(|select| &select.condition).flat_map(Expr::conjuncts) {
-        let joined = if let Expr::Binary(_, _, right) = term { right } else { term };
-        if let Expr::InQuery { query, negated: false, .. }
-        | Expr::Subquery(SubqueryKind::Exists | SubqueryKind::Any, query) = joined
-        {
-            query.for_each_select(&mut |select| sources.extend(select.source_ids()));
-        }
-    }
-    sources
-}
-
-/// The columns that are read other than by a condition on their own row.
-fn linking_columns(filter: &Bound) -> Vec<(SourceId, usize)> {
-    let mut local = HashSet::default();
-    for_each_term(filter, |term| {
-        let columns = columns_in(Child::Expr(term));
-        if !term.has_subquery() && columns.iter().all(|column| column.source == columns[0].source) {
-            local.extend(columns.into_iter().map(std::ptr::from_ref));
-        }
-    });
-    let others = columns_in(Child::Query(&filter.query))
-        .into_iter()
-        .filter(|&column| !local.contains(&std::ptr::from_ref(column)));
-    others.filter_map(|column| Some((column.source, filter.table_column(*column)?.1))).collect()
-}
-
-fn columns_in(node: Child<'_>) -> Vec<&ColumnRef> {
-    let mut columns = Vec::new();
-    node.walk(&mut |node| {
-        if let Child::Expr(Expr::Column(column)) = node {
-            columns.push(column);
-        }
-    });
-    columns
-}
-
-/// An index of vectors gives only so many neighbours, from all rows. The filtered ones among them would leave a gap that
-/// shows where they lie. GiST is exact, but computes their distances, which can fail. A fence keeps ORDER BY from both.
-fn may_find_neighbours(
-    catalog: &Catalog,
-    id: TableId,
-    source: &SourceInfo,
-    mut has_distance: impl FnMut() -> bool,
-) -> bool {
-    let is_read = |key| key_reads(key, catalog.table(id), catalog.dialect, &|position| reads(source, position));
-    catalog.usable_indexes(id).any(|index| {
-        let finds_neighbours = match index.method.as_deref() {
-            None | Some("bloom" | "brin" | "fulltext" | "gin" | "hash" | "rtree" | "spatial") => false,
-            // MariaDB's distances are calls.
-            Some(_) => catalog.dialect != Dialect::Postgres || has_distance(),
-        };
-        finds_neighbours && index.keys.iter().any(is_read)
-    })
-}
-
-/// `<->` and its like.
-fn has_a_distance(bound: &Bound) -> bool {
-    let mut found = false;
-    Child::Query(&bound.query).walk(&mut |node| {
-        if let Child::Expr(Expr::Binary(_, operator, _)) = node {
-            let symbol = operator.text();
-            found |= symbol.len() > 2 && symbol.starts_with(['<', '|']) && symbol.ends_with(['>', '|']);
-        }
-    });
-    found
-}
-
-fn postgres_setting(revealing: &[Revealing]) -> &'static str {
+pub(super) fn postgres_setting(revealing: &[Revealing]) -> &'static str {
     if revealing.iter().any(|found| found.can_be_searched) { NO_INDEX_SCANS } else { NO_INDEX_ONLY_SCANS }
 }
 
-fn mysql_hint(revealing: &[Revealing]) -> IndexHint {
+pub(super) fn mysql_hint(revealing: &[Revealing]) -> IndexHint {
     let indexes = revealing.iter().map(|found| found.index.name.clone()).collect();
     IndexHint { words: "IGNORE INDEX", purpose: "", indexes }
 }
 
-fn reads(source: &SourceInfo, position: usize) -> bool {
+pub(super) fn reads(source: &SourceInfo, position: usize) -> bool {
     source.read_columns().any(|column| column.stored == Stored::Table { position, mask: None })
 }
 
-fn revealing<'a>(
+pub(super) fn revealing<'a>(
     catalog: &'a Catalog,
     id: TableId,
     is_protected: &dyn Fn(usize) -> bool,
@@ -309,7 +196,7 @@ fn uncovering_columns(table: &Table, granted: &GrantedTable, revealing: &[Reveal
 }
 
 /// SQLite can be told one index to use, or none. The rowid serves either way.
-fn sqlite_hint(table: &Table, revealing: &[Revealing], is_searched: impl Fn(usize) -> bool) -> IndexHint {
+pub(super) fn sqlite_hint(table: &Table, revealing: &[Revealing], is_searched: impl Fn(usize) -> bool) -> IndexHint {
     let is_harmless =
         |index: &&Index| index.predicate.is_none() && !revealing.iter().any(|found| found.index.name == index.name);
     let serves =
@@ -323,7 +210,7 @@ fn sqlite_hint(table: &Table, revealing: &[Revealing], is_searched: impl Fn(usiz
 }
 
 /// The columns that a condition compares, by their positions in their tables.
-fn searched_columns(bound: &Bound) -> HashSet<(SourceId, usize)> {
+pub(super) fn searched_columns(bound: &Bound) -> HashSet<(SourceId, usize)> {
     let mut searched = HashSet::default();
     for_each_term(bound, |term| {
         let operands = match term {
@@ -385,7 +272,7 @@ fn equated_columns(bound: &Bound) -> HashSet<(SourceId, usize)> {
 }
 
 /// Visits the terms of every ON, WHERE and HAVING.
-fn for_each_term<'a>(bound: &'a Bound, mut visit: impl FnMut(&'a Expr)) {
+pub(super) fn for_each_term<'a>(bound: &'a Bound, mut visit: impl FnMut(&'a Expr)) {
     bound.query.for_each_select(&mut |select| {
         let mut conditions: Vec<&Expr> = select.condition.iter().chain(&select.having).collect();
         for relation in &select.from {

@@ -5,14 +5,17 @@
 
 mod arithmetic;
 mod copies;
+mod filter_indexes;
 mod grouping;
 mod hazards;
 mod indexes;
+mod neighbours;
 mod safe;
 mod workarounds;
 
+pub use filter_indexes::avoid_revealing_in_filter;
 pub use hazards::can_fail;
-pub use indexes::{avoid_revealing_in_filter, key_reads};
+pub use indexes::key_reads;
 pub use workarounds::Subqueries;
 
 use super::RowFilter;
@@ -64,6 +67,7 @@ pub fn apply(bound: &mut Bound, grant: &Grant) -> Governance {
     }
     workarounds::finish(bound, grant.dialect());
     if governance.applies {
+        neighbours::fence(bound, grant.catalog());
         governance.planner_settings = indexes::avoid_revealing(bound, grant);
         copies::repeat_inside_fences(bound, grant);
     }
