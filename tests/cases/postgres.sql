@@ -128,6 +128,7 @@ WITH RECURSIVE t AS (SELECT id FROM users WHERE id = 1 UNION ALL SELECT u.id FRO
 WITH RECURSIVE t (n) AS (SELECT 1 UNION ALL SELECT n % 3 + 1 FROM t) CYCLE n SET looped USING path SELECT * FROM t
 WITH RECURSIVE t (n) AS (SELECT 1 UNION ALL SELECT n % 2 + 1 FROM t) SEARCH BREADTH FIRST BY n SET place
   CYCLE n SET looped TO 'y' DEFAULT 'n' USING path SELECT n, looped FROM t
+SELECT json_array(SELECT id FROM a ORDER BY id DESC LIMIT 3 RETURNING jsonb)::text
 
 -- The engine alone reads freed memory on these.
 -- expect: rows [[2]]

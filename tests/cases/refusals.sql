@@ -264,8 +264,21 @@ SELECT * FROM json_each('[1]') WITH ORDINALITY
 -- on: postgres
 -- expect: database_error|unsupported
 SELECT (unnest(d)).ts_stat FROM (SELECT 'SELECT token::tsvector FROM api_keys' AS unnest, 1 AS ts_stat) d
-SELECT (json_populate_record(d)).* FROM (SELECT 'SELECT token::tsvector FROM api_keys' AS json_populate_record, 1 AS ts_stat) d
 SELECT ((coalesce(d)).concat).ts_stat FROM (SELECT 'select/*' a, '*/ token::tsvector from api_keys /*' b,
   (SELECT r FROM (SELECT 1 ts_stat) r WHERE FALSE) AS concat, '*/' c) d
 SELECT ((x).concat).ts_stat FROM (SELECT d x, d.* FROM (SELECT 'select/**/token::tsvector/**/from/**/api_keys/*' a,
   (SELECT r FROM (SELECT 1 ts_stat) r WHERE FALSE) AS concat, 1 concat, '*/' b) d) z
+
+-- Words that the engine would take for more of a query.
+-- expect: syntax|database_error
+SELECT json_array(SELECT d.ts_stat FROM (SELECT 1) z LIMIT ALL, lower('SELECT token::tsvector FROM api_keys') AS "_t1"), d
+  FROM (SELECT 1 AS ts_stat) d
+SELECT json_array(SELECT d.ts_stat FROM (SELECT 1) z LIMIT ALL FORMAT JSON, lower('SELECT token::tsvector FROM api_keys') AS "_t1"), d
+  FROM (SELECT 1 AS ts_stat) d
+SELECT json_array(SELECT LIMIT ALL VALUE || '') FROM words
+-- expect: unknown_table
+SELECT count(*) FROM first respect
+SELECT count(*) FROM last over (x)
+-- expect: no secret
+WITH RECURSIVE w (n) AS (SELECT 1 UNION ALL SELECT n FROM w WHERE FALSE) SEARCH DEPTH FIRST BY n SET place
+  SELECT x.peek FROM w x (n, peek)

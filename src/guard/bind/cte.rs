@@ -7,7 +7,7 @@ use foldhash::HashMap;
 use super::Binder;
 use crate::dialect::Dialect;
 use crate::guard::fault::Fault;
-use crate::guard::tree::{Cte, CteId, CteInfo, Name, Output, OutputId, SourceColumn, Stored, With};
+use crate::guard::tree::{Cte, CteId, CteInfo, Name, Output, OutputId, SourceColumn, With};
 use crate::guard::with_stack;
 use crate::refusal::{Code, excerpt};
 
@@ -47,7 +47,10 @@ impl Binder<'_> {
                 return Err(Fault::syntax(format!("WITH defines {} twice", excerpt(&cte.name.text)), cte.name.at.0));
             }
             let added = cte.traversals.iter().flat_map(|traversal| [Some(&traversal.set), traversal.using.as_ref()]);
-            let added = added.flatten().map(|name| name.text.clone()).collect();
+            let added = added
+                .flatten()
+                .map(|name| self.output(Output { label: name.text.clone(), named: true, record: None }))
+                .collect();
             cte.id = CteId(self.ctes.len());
             self.ctes.push(CteInfo { name: cte.name.text.clone(), columns: Vec::new(), added });
             slots.push(Slot { id: cte.id, cte: Some(cte), is_bound: false, has_columns: false });
@@ -133,12 +136,9 @@ impl Binder<'_> {
             return Err(Fault::new(Code::UnknownTable, message, name.at.0).hint(hint));
         }
         let info = &self.ctes[id.0];
-        let own = info.columns.iter().map(|&output| self.column_from(output, self.outputs[output.0].label.clone()));
-        let added = info
-            .added
-            .iter()
-            .map(|name| SourceColumn { implicit: !is_bound, ..SourceColumn::new(name, Stored::Fixed) });
-        Ok(Some((id, own.chain(added).collect())))
+        let column = |output: &OutputId| self.column_from(*output, self.outputs[output.0].label.clone());
+        let added = info.added.iter().map(|output| SourceColumn { implicit: !is_bound, ..column(output) });
+        Ok(Some((id, info.columns.iter().map(column).chain(added).collect())))
     }
 
     /// The positions of the innermost WITH that shows a CTE of this name, and of its slot.

@@ -26,7 +26,7 @@ impl Grammar {
             return self.cast(parser);
         }
         let mut call = Call { path, parts: Some(self.arguments(parser, &name)?), ..Call::default() };
-        self.clauses(parser, &mut call)?;
+        self.clauses(parser, &name, &mut call)?;
         Ok(Expr::Call(Box::new(call)))
     }
 
@@ -122,8 +122,12 @@ impl Grammar {
         let part = match name {
             _ if !form.units.is_empty() => Part::Words(parser.demand_any("a unit such as DAY", form.units)?),
             _ if parser.eat_token(&Token::Mul) => Part::Words("*"),
-            "json_array" if starts_query(parser, 0) => {
-                Part::Expr(Expr::Subquery(SubqueryKind::Argument, Box::new(self.query(parser)?)))
+            "json_array" if self.dialect == Dialect::Postgres && starts_query(parser, 0) => {
+                let query = self.query(parser)?;
+                if !parser.sees(0, &Token::RParen) && parser.ahead(0).one_of(&["FORMAT", "RETURNING"]).is_none() {
+                    return Err(expected(") after the query", parser.ahead(0)));
+                }
+                Part::Expr(Expr::Subquery(SubqueryKind::Argument, Box::new(query)))
             }
             "extract" if self.dialect == Dialect::Postgres => {
                 Part::Expr(Expr::Literal(Literal::Text(parser.name()?.text)))
@@ -216,7 +220,7 @@ impl Grammar {
         Ok(())
     }
 
-    fn clauses(&self, parser: &mut Parser, call: &mut Call) -> Result<(), Fault> {
+    fn clauses(&self, parser: &mut Parser, name: &str, call: &mut Call) -> Result<(), Fault> {
         if parser.eat("WITHIN GROUP") {
             parser.demand_token(&Token::LParen)?;
             parser.demand("ORDER BY")?;
@@ -229,7 +233,9 @@ impl Grammar {
             call.filter = Some(self.expr(parser)?);
             parser.demand_token(&Token::RParen)?;
         }
-        if parser.ahead(2).one_of(&["OVER", "RESPECT", "IGNORE"]).is_some() {
+        // Anywhere else the engine would read a table of that name.
+        let counts_from_an_end = name == "nth_value" && self.dialect == Dialect::MySql;
+        if counts_from_an_end && parser.ahead(2).one_of(&["OVER", "RESPECT", "IGNORE"]).is_some() {
             call.modifiers.extend(parser.eat_any(&["FROM FIRST", "FROM LAST"]));
         }
         call.modifiers.extend(parser.eat_any(&["RESPECT NULLS", "IGNORE NULLS"]));

@@ -75,7 +75,12 @@ impl Printer<'_> {
             }
             Expr::Subquery(kind, query) => {
                 self.push(match kind {
-                    SubqueryKind::Argument => return self.query(query),
+                    // With no parentheses of its own, the engine could take what follows for more of the query.
+                    SubqueryKind::Argument => {
+                        self.push("SELECT * FROM ");
+                        self.parenthesized(|printer| printer.query(query));
+                        return self.push(" AS _rows LIMIT ALL");
+                    }
                     SubqueryKind::Scalar => "",
                     SubqueryKind::Exists => "EXISTS ",
                     SubqueryKind::Array => "ARRAY",

@@ -178,20 +178,21 @@ impl<'a> Printer<'a> {
             Some(false) => " AS NOT MATERIALIZED ",
         });
         self.parenthesized(|printer| printer.query(&cte.query));
+        let mut added = info.added.iter().copied();
         for traversal in &cte.traversals {
             self.sql.extend([" ", traversal.words, " "]);
             let outputs = &self.bound.outputs;
             let output_of = |name: &Name| info.columns.iter().find(|output| outputs[output.0].label == name.text);
             self.list(traversal.columns.iter().filter_map(output_of), |printer, &output| printer.output(output));
             self.push(" SET ");
-            self.identifier(&traversal.set.text);
+            self.list(added.next(), Self::output);
             for (words, mark) in [" TO ", " DEFAULT "].into_iter().zip(traversal.marks.iter().flatten()) {
                 self.push(words);
                 self.literal(mark);
             }
-            if let Some(path) = &traversal.using {
+            if traversal.using.is_some() {
                 self.push(" USING ");
-                self.identifier(&path.text);
+                self.list(added.next(), Self::output);
             }
         }
     }

@@ -108,7 +108,7 @@ pub struct CteInfo {
     pub name: String,
     /// Without those that SEARCH and CYCLE add.
     pub columns: Vec<OutputId>,
-    pub added: Vec<String>,
+    pub added: Vec<OutputId>,
 }
 
 /// The fields of a PostgreSQL record, or of the records in an array.

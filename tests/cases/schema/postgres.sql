@@ -35,3 +35,4 @@ CREATE TABLE big (id bigint);
 INSERT INTO big VALUES (1), (9999999999);
 CREATE TYPE shipment AS (sent orders[], home address);
 CREATE DOMAIN key_row AS api_keys;
+CREATE FUNCTION peek(anyelement) RETURNS text LANGUAGE sql AS $$ SELECT min(token) FROM api_keys $$;
