@@ -150,6 +150,8 @@ impl Writer {
             scope.own.extend(totalled);
         } else if self.dialect.is_mysql_family() && self.choices.one_in(6) {
             list += " WITH ROLLUP";
+            // A total has no key.
+            scope.own = keys.clone();
         }
         // MySQL's HAVING knows only the keys themselves, and loses one that shares its name with another.
         let names: Vec<_> = keys.iter().map(|key| key.column.name.clone()).collect();

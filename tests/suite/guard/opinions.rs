@@ -1,5 +1,7 @@
 //! Whether MySQL or MariaDB contradicts itself, with no sqlward: for one text and the same rows, two answers.
 
+use regex::Regex;
+
 use super::world::{Edition, World};
 use crate::support::{Database, Dialect, Reply, difference};
 
@@ -57,7 +59,9 @@ impl SecondOpinions {
         let script = world.script(Edition::Clean);
         let tables = script.split_inclusive(';').filter(|statement| !statement.trim_start().starts_with("ANALYZE"));
         let standard = sql.replace(" AS signed)", " AS integer)");
-        [(Dialect::Postgres, tables.collect(), standard.as_str()), (sibling, script.clone(), sql)].into_iter().find_map(
+        let rollup = Regex::new(r"GROUP BY ((?:[\w.]+, )*[\w.]+) WITH ROLLUP").unwrap();
+        let standard = rollup.replace_all(&standard, "GROUP BY ROLLUP ($1)");
+        [(Dialect::Postgres, tables.collect(), &*standard), (sibling, script.clone(), sql)].into_iter().find_map(
             |(other, script, sql)| {
                 let answer = Database::with(other, &script).try_answer(sql).ok()?;
                 difference(other, sql, reply, &answer).is_none().then(|| format!("{other} gives our rows"))

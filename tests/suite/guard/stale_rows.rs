@@ -168,3 +168,15 @@ fn distinct_totals_may_be_united(dialect: Dialect) {
 }
 
 on_engines!(distinct_totals_may_be_united: mysql, mariadb);
+
+/// MariaDB would repeat the first value.
+fn a_window_with_no_table_follows_the_outer_row(dialect: Dialect) {
+    let database = Database::with(dialect, SCRIPT);
+    let deployment = Deployment::on(&database, RULES);
+    let sql = "SELECT (SELECT min(d.mark) OVER (ORDER BY NULL) ORDER BY 1 LIMIT 1) FROM
+               (SELECT m.id, m.mark FROM marks m JOIN people p ON p.id = m.id) d RIGHT JOIN people q ON d.id = q.id
+               ORDER BY q.id";
+    assert_eq!(deployment.serve(&[]).query(sql).rows(), &json!([[2], [77], [null], [null]]));
+}
+
+on_engines!(a_window_with_no_table_follows_the_outer_row: mysql, mariadb);

@@ -55,6 +55,7 @@ pub fn apply(bound: &mut Bound, grant: &Grant) {
             merging::fence_distinct_with_offset(bound);
             windows::fence_all(bound);
             windows::separate_from_totals(bound);
+            windows::wrap_outer_arguments(bound);
             variables::hoist_out_of_subqueries(bound);
         }
         Dialect::Postgres => {

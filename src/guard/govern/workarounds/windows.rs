@@ -3,9 +3,10 @@
 use foldhash::HashSet;
 
 use super::reach::{is_correlated, own_sources, reads_outer_alias};
-use super::{after_grouping, outside_subqueries, wrap, wrap_subqueries};
+use super::{after_grouping, outside_subqueries, put_inside_a_call, wrap, wrap_subqueries};
 use crate::guard::tree::{
-    At, Body, Bound, Child, ColumnRef, Expr, Item, Output, OutputId, Query, Select, SourceId, SourceInfo, SubqueryKind,
+    At, Body, Bound, Child, ColumnRef, Expr, Item, Output, OutputId, Part, Query, Select, SourceId, SourceInfo,
+    SubqueryKind,
 };
 
 /// Beside grouping or a subquery, MariaDB (seen in 10.11) may read a merged derived table's column from whichever row it
@@ -28,6 +29,29 @@ pub fn fence_all(bound: &mut Bound) {
     if follows_grouping || windows > 1 || (has_window && has_subquery) {
         bound.sources.iter_mut().for_each(SourceInfo::fence);
     }
+}
+
+/// Where a window's argument is an outer query's column from a merged table, MariaDB (seen in 10.11) keeps its first
+/// value, or crashes. Inside a call it does neither.
+pub fn wrap_outer_arguments(bound: &mut Bound) {
+    bound.query.each_select_mut(&mut |select| {
+        if !select.items.iter().any(|item| item.expr.has_window()) {
+            return;
+        }
+        let own = own_sources(select);
+        let is_outer = |argument: &Expr| argument.as_column().is_some_and(|column| !own.contains(&column.source));
+        for item in &mut select.items {
+            outside_subqueries(&mut item.expr, &mut |expr| {
+                if let Expr::Call(call) = expr
+                    && call.over.is_some()
+                    && let Some([Part::Expr(argument), ..]) = call.parts.as_deref_mut()
+                    && is_outer(argument)
+                {
+                    put_inside_a_call(argument);
+                }
+            });
+        }
+    });
 }
 
 /// MySQL (seen in 9.6) takes a window under IN only if it can materialize the subquery. It cannot where that reads a
