@@ -76,8 +76,19 @@ impl Binder<'_> {
         // Printed without quotes, these would be syntax that the parser has not read as such.
         let is_syntax = matches!(name, "cast" | "array" | "row" | "case" | "exists" | "values" | "not" | "binary");
         let is_cast = postgres && call.arguments().count() == 1 && dialect::is_postgres_type(name);
-        let is_own = is_grammar_function(name, self.dialect) || is_cast || (postgres && name == "pg_typeof");
+        let is_own = self.is_grammar(name) || is_cast || (postgres && name == "pg_typeof");
         dialect::function(self.dialect, name).or(is_own.then_some(SCALAR)).filter(|_| !is_syntax)
+    }
+
+    /// To a PostgreSQL that is older than a keyword, it is a name like any other.
+    pub(super) fn is_grammar(&self, name: &str) -> bool {
+        let since = match name {
+            "system_user" | "json_array" | "json_arrayagg" | "json_objectagg" => 16,
+            _ if name.starts_with("json") => 17,
+            _ => 0,
+        };
+        is_grammar_function(name, self.dialect)
+            && (self.dialect != Dialect::Postgres || self.catalog.version[0] >= since)
     }
 
     fn is_stored_in_place_of_builtin(&self, name: &str) -> bool {
@@ -96,7 +107,7 @@ impl Binder<'_> {
             && !is_syntax
             && (call.path.len() > 1
                 || is_quoted
-                || ((name == "current_schema" || !is_grammar_function(name, self.dialect))
+                || ((name == "current_schema" || !self.is_grammar(name))
                     && self.catalog.routines_named(name).any(|routine| !routine.from_extension)))
     }
 

@@ -30,6 +30,10 @@ impl Binder<'_> {
             }
             Expr::Star(_, at) => return Err(Fault::syntax("* can stand only in a select list and in count(*)", at.0)),
             Expr::AllFields(_) => return Err(Fault::unsupported(".* outside a select list", 0)),
+            Expr::Call(call) if call.parts.is_none() && !self.is_grammar(&call.name().to_ascii_lowercase()) => {
+                *expr = self.resolve(&call.path)?;
+                return Ok(());
+            }
             Expr::Call(call) => {
                 self.allow_call(call)?;
                 self.call_children(call)?;

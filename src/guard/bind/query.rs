@@ -79,6 +79,13 @@ impl Binder<'_> {
     pub(super) fn group_term(&mut self, term: &mut Expr) -> Result<(), Fault> {
         match term {
             Expr::Postfix(inner, words) if matches!(words[..], ["ASC" | "DESC"]) => return self.group_term(inner),
+            // MariaDB has no such syntax, and MySQL not in every place. They would call the stored function.
+            Expr::Grouping(word, _)
+                if self.dialect.is_mysql_family()
+                    && self.catalog.routines_named(&word.to_ascii_lowercase()).next().is_some() =>
+            {
+                return Err(Fault::unsupported(&format!("{word}(…) beside a stored function of that name"), 0));
+            }
             Expr::Grouping(_, terms) => return terms.iter_mut().try_for_each(|term| self.group_term(term)),
             Expr::Row(terms, false) if self.dialect == Dialect::Postgres => {
                 return terms.iter_mut().try_for_each(|term| self.group_term(term));

@@ -54,7 +54,7 @@ impl Binder<'_> {
         let fields = self.known_fields(base, name.at)?;
         // Were the guess of the record's type wrong, the engine would look for a function that takes any record.
         let may_be_function = name.text.starts_with("pg_") || self.catalog.routines_named(&name.text).next().is_some();
-        let is_certain = matches!(self.record_of(base), Some(Record::Type(_))) && base.as_column().is_some();
+        let is_certain = base.as_column().is_some_and(|column| self.table_column(column).is_some());
         if fields.iter().any(|(own, _)| *own == name.text) && (is_certain || !may_be_function) {
             return Ok(());
         }

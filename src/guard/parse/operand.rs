@@ -65,7 +65,9 @@ impl Grammar {
             Token::SingleQuotedByteStringLiteral(digits) => Literal::Bits(digits.clone()),
             Token::Word(_) if parser.sees(1, &Token::Period) => return None,
             Token::Word(word) if mysql && word.value.starts_with('_') => {
-                let character_set = token.one_of(CHARACTER_SETS)?;
+                // MariaDB would take the one that it lacks for a column.
+                let is_known = |name: &&str| self.dialect == Dialect::MySql || *name != "_gb18030";
+                let character_set = token.one_of(CHARACTER_SETS).filter(is_known)?;
                 if matches!(parser.ahead(1).token, Token::Word(_)) {
                     return None;
                 }

@@ -100,6 +100,39 @@ fn a_users_overload_of_an_allowed_function_does_not_run(dialect: Dialect) {
 }
 on_engines!(a_users_overload_of_an_allowed_function_does_not_run: postgres);
 
+fn a_misjudged_record_calls_no_function(dialect: Dialect) {
+    let script = "CREATE FUNCTION amount(people) RETURNS text LANGUAGE sql AS 'SELECT min(nfc) FROM cards'";
+    let sql = "SELECT (x).amount FROM (SELECT (unnest(d)).f AS x
+               FROM (SELECT NULL::orders AS f, r AS unnest FROM (SELECT p AS f FROM people p) r) d) z";
+    on_cards(dialect, script, |client| assert_eq!(client.query(sql).code(), Some("unknown_column")));
+}
+on_engines!(a_misjudged_record_calls_no_function: postgres);
+
+fn a_keyword_that_an_older_server_lacks_is_a_name(dialect: Dialect) {
+    let script = r#"ALTER TABLE cards RENAME nfc TO "system_user";
+        CREATE FUNCTION "json_value"(text) RETURNS text LANGUAGE sql AS 'SELECT $1'"#;
+    let database = Database::with(dialect, &format!("{TABLES}{script}"));
+    let deployment = Deployment::on(&database, "allow = ['*']\nhide = ['cards.system_user']");
+    let mut snapshot = deployment.run(&["policy", "snapshot"]).expect_status(0).json();
+    snapshot["databases"]["shop"]["version"] = json!([15, 0, 0]);
+    deployment.write("old.json", snapshot.to_string());
+    let check = |sql| deployment.run(&["check", "--schema", "old.json", sql]).stdout;
+    assert!(check("SELECT system_user FROM cards").contains("unknown_column"));
+    assert!(check("SELECT json_value('1')").contains("pg_catalog.json_value"));
+}
+on_engines!(a_keyword_that_an_older_server_lacks_is_a_name: postgres);
+
+fn a_keyword_that_the_server_lacks_reaches_nothing(dialect: Dialect) {
+    let script = "CREATE FUNCTION `rollup`(x integer) RETURNS text READS SQL DATA RETURN (SELECT min(nfc) FROM cards);
+        ALTER TABLE cards ADD `_gb18030` varchar(9) DEFAULT 'secret'";
+    let database = Database::with(dialect, &format!("{TABLES}{script}"));
+    let deployment = Deployment::on(&database, "allow = ['*']\nhide = ['cards._gb18030']");
+    let mut client = deployment.serve(&[]);
+    assert_eq!(client.query("SELECT 1 FROM people GROUP BY name, ROLLUP (id)").code(), Some("unsupported"));
+    assert!(!client.query("SELECT _gb18030 'x' FROM cards").text.contains("secret"));
+}
+on_engines!(a_keyword_that_the_server_lacks_reaches_nothing: mysql, mariadb);
+
 fn a_view_may_call_the_namesake_of_a_builtin(dialect: Dialect) {
     let script = "
         CREATE FUNCTION lower(integer) RETURNS text LANGUAGE sql AS 'SELECT nfc FROM cards WHERE id = $1';
