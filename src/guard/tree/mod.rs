@@ -261,6 +261,10 @@ impl Body {
         std::iter::once(first).chain(rest.iter().map(|(_, arm)| arm))
     }
 
+    pub fn intersects_or_subtracts(&self) -> bool {
+        matches!(self, Self::Set(_, rest) if rest.iter().any(|(set, _)| set.word != "UNION"))
+    }
+
     /// The SELECT or VALUES that names the result's columns.
     pub fn first(&self) -> &Body {
         match self {

@@ -140,6 +140,13 @@ const ON_MYSQL: &[(u64, &str)] = &[
 ];
 
 const ON_MARIADB: &[(u64, &str)] = &[
+    // IN counted a NULL that INTERSECT had dropped.
+    (
+        164,
+        "SELECT 1 FROM visits r GROUP BY r.born HAVING NOT ((SELECT r.born FROM visits r JOIN people s ON r.person = s.id
+           ORDER BY 1 LIMIT 1) IN (SELECT people.born FROM people JOIN visits q ON people.tenant = q.person INTERSECT
+           SELECT r.born))",
+    ),
     // A subquery around a hash gave NULL, lost rows, and crashed the server.
     (
         37,

@@ -20,7 +20,8 @@ const SOURCES: [&str; 5] = [
 ];
 
 /// Each is 1 for the scores 2 and 77, and 0 for the others.
-const SUBQUERIES: [&str; 6] = [
+const SUBQUERIES: [&str; 7] = [
+    "(2 IN (SELECT 2 INTERSECT SELECT d.score % 75))",
     "(SELECT count(*) FROM marks WHERE mark = d.score)",
     "EXISTS (SELECT 1 FROM marks WHERE mark = d.score)",
     "(d.score IN (SELECT mark FROM marks))",

@@ -79,11 +79,17 @@ pub fn group_by_sorting(bound: &mut Bound) {
 /// whichever row it fetched last, which the filter need not have passed. It leaves a subquery with a table as it is.
 pub fn keep_tableless_subqueries(bound: &mut Bound) {
     let mut statement = bound.query.take();
-    statement.each_select_mut(&mut |select| {
+    statement.each_query_mut(&mut |query| {
+        // It leaves an arm of these alone too, and with a table IN is likelier to count a NULL that they have dropped.
+        if query.body.intersects_or_subtracts() {
+            return;
+        }
         let mut reads_a_row =
             |expr: &Expr| matches!(expr, Expr::Column(_) | Expr::Alias(_) | Expr::Subquery(..) | Expr::InQuery { .. });
-        if select.from.is_empty() && select.items.iter().any(|item| item.expr.any(&mut reads_a_row)) {
-            select.from.push(bound.one_row(Expr::number(1), false).0);
+        for select in query.selects_mut() {
+            if select.from.is_empty() && select.items.iter().any(|item| item.expr.any(&mut reads_a_row)) {
+                select.from.push(bound.one_row(Expr::number(1), false).0);
+            }
         }
     });
     bound.query = statement;
