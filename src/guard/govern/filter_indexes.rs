@@ -6,7 +6,7 @@ use foldhash::HashSet;
 use super::indexes::{for_each_term, mysql_hint, postgres_setting, reads, revealing, searched_columns, sqlite_hint};
 use crate::catalog::{Catalog, TableId};
 use crate::dialect::Dialect;
-use crate::guard::tree::{Bound, Child, ColumnRef, Expr, Origin, SourceId, SubqueryKind};
+use crate::guard::tree::{Bound, Child, Expr, Origin, SourceId, SubqueryKind};
 
 /// Returns the settings that PostgreSQL needs. The columns that the filter reads are the operator's choice, and their
 /// indexes stay.
@@ -60,23 +60,14 @@ fn sources_that_may_lead(filter: &Bound) -> Vec<SourceId> {
 fn linking_columns(filter: &Bound) -> Vec<(SourceId, usize)> {
     let mut local = HashSet::default();
     for_each_term(filter, |term| {
-        let columns = columns_in(Child::Expr(term));
+        let columns = Child::Expr(term).columns();
         if !term.has_subquery() && columns.iter().all(|column| column.source == columns[0].source) {
             local.extend(columns.into_iter().map(std::ptr::from_ref));
         }
     });
-    let others = columns_in(Child::Query(&filter.query))
+    let others = Child::Query(&filter.query)
+        .columns()
         .into_iter()
         .filter(|&column| !local.contains(&std::ptr::from_ref(column)));
     others.filter_map(|column| Some((column.source, filter.table_column(*column)?.1))).collect()
-}
-
-fn columns_in(node: Child<'_>) -> Vec<&ColumnRef> {
-    let mut columns = Vec::new();
-    node.walk(&mut |node| {
-        if let Child::Expr(Expr::Column(column)) = node {
-            columns.push(column);
-        }
-    });
-    columns
 }

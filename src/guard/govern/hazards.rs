@@ -249,11 +249,8 @@ impl<'a> Survey<'a> {
             Expr::Cast(cast) => self.equate(&cast.operand),
             // No hazard holds it, and yet it can carry one's other side to what it is equal to.
             computed @ (Expr::Call(_) | Expr::Binary(..)) if self.judge.is_plain(computed) => {
-                Child::Expr(computed).walk(&mut |node| {
-                    if let Child::Expr(Expr::Column(column)) = node {
-                        self.equated.insert((column.source, column.column));
-                    }
-                });
+                let columns = Child::Expr(computed).columns();
+                self.equated.extend(columns.into_iter().map(|column| (column.source, column.column)));
             }
             _ => {}
         }
@@ -350,7 +347,7 @@ impl<'a> Survey<'a> {
                 let is_private =
                     own.contains(&column.source) && !self.equated.contains(&(column.source, column.column));
                 let is_aggregate =
-                    self.judge.traced(*column).is_err_and(|expr| reads_only_aggregates(self.judge, expr));
+                    self.judge.definitions.traced(*column).is_err_and(|expr| reads_only_aggregates(self.judge, expr));
                 !is_private || !(is_aggregate || self.judge.bound.table_column(*column).is_some())
             }
             _ => matches!(expr, Expr::WholeRow(_) | Expr::Alias(_) | Expr::Subquery(..) | Expr::InQuery { .. }),

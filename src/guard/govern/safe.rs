@@ -11,7 +11,6 @@ use crate::guard::tree::{
 use crate::guard::values::is_moment;
 use crate::mask::Mask;
 
-const MOST_STEPS_TRACED: usize = 32;
 /// Longer ones can exhaust a matcher's stack, or SQLite's bound on the work of one match.
 const LONGEST_PATTERN: usize = 200;
 const CLOCKS: [&str; 5] = ["now", "current_date", "current_timestamp", "localtimestamp", "curdate"];
@@ -98,7 +97,7 @@ impl<'a> Judge<'a> {
     pub fn is_surely_aggregate(self, call: &Call) -> bool {
         let mut may_hold_record = |expr: &Expr| match expr {
             Expr::Column(column) => {
-                let stored = self.traced(*column).ok().and_then(|column| self.bound.table_column(column));
+                let stored = self.definitions.traced(*column).ok().and_then(|column| self.bound.table_column(column));
                 let kind = stored.map(|(table, position)| self.catalog.table(table).columns[position].kind);
                 matches!(kind, None | Some(TypeKind::Other | TypeKind::Array))
             }
@@ -249,25 +248,16 @@ impl<'a> Judge<'a> {
         }
     }
 
-    /// The expression behind a column, through the derived tables and CTEs that only pass it on.
-    pub fn traced(self, mut column: ColumnRef) -> Result<ColumnRef, &'a Expr> {
-        for _ in 0..MOST_STEPS_TRACED {
-            let Some(expr) = self.definitions.expr(column) else { break };
-            column = expr.as_column().ok_or(expr)?;
-        }
-        Ok(column)
-    }
-
     /// The table's column that is read as it is stored.
     pub fn stored(self, reference: ColumnRef) -> Option<&'a Column> {
-        match self.table_column(self.traced(reference).ok()?)? {
+        match self.table_column(self.definitions.traced(reference).ok()?)? {
             Operand::Stored(column) => Some(column),
             _ => None,
         }
     }
 
     fn column(self, reference: ColumnRef) -> Option<Operand<'a>> {
-        match self.traced(reference) {
+        match self.definitions.traced(reference) {
             Ok(reference) => self.table_column(reference),
             Err(expr) => Some(Operand::Computed(self.aggregate(expr)?, None)),
         }

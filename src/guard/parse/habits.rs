@@ -15,7 +15,7 @@ pub fn with_hint(fault: Fault, sql: &str, dialect: Dialect) -> Fault {
         return fault.hint("Send the SQL alone, without the ``` around it.");
     }
     let tokens = super::tokenize(sql, dialect).unwrap_or_default();
-    let habit = tokens.windows(3).find_map(|three| hint(three, dialect)).map(str::to_owned);
+    let habit = first_hint(&tokens, dialect).map(str::to_owned);
     match habit.or_else(|| tokens.windows(2).find_map(|two| quoting_hint(two, fault.offset(), dialect))) {
         Some(hint) => fault.hint(hint),
         None => fault,
@@ -24,7 +24,11 @@ pub fn with_hint(fault: Fault, sql: &str, dialect: Dialect) -> Fault {
 
 /// For SQL that the guard passed and the engine refused.
 pub fn habit_hint(sql: &str, dialect: Dialect) -> Option<&'static str> {
-    super::tokenize(sql, dialect).ok()?.windows(3).find_map(|three| hint(three, dialect))
+    first_hint(&super::tokenize(sql, dialect).ok()?, dialect)
+}
+
+fn first_hint(tokens: &[TokenWithSpan], dialect: Dialect) -> Option<&'static str> {
+    tokens.windows(3).find_map(|three| hint(three, dialect))
 }
 
 fn quoting_hint(two: &[TokenWithSpan], fault_at: usize, dialect: Dialect) -> Option<String> {

@@ -300,10 +300,7 @@ impl Printer<'_> {
     /// value of its first row, and the affinity of its last arm.
     pub(super) fn merged_column(&mut self, call: &Call) {
         let Some(first) = call.arguments().find_map(Expr::as_column) else { return self.is_unbound = true };
-        let definitions = self.definitions();
-        let origin =
-            std::iter::successors(Some(first), |&column| definitions.expr(column)?.as_column()).take(32).last();
-        let stored = origin.and_then(|column| self.bound.table_column(column));
+        let stored = self.definitions().traced(first).ok().and_then(|column| self.bound.table_column(column));
         let collation = stored.map(|(table, position)| self.catalog.table(table).columns[position].sqlite_collation());
         self.push("((SELECT coalesce(");
         self.list(call.arguments(), Self::expr);

@@ -2,6 +2,8 @@
 
 use super::{Body, Bound, Child, ColumnRef, Expr, Origin, Query, Relation, Select, Source, SourceId, SourceKind};
 
+const MOST_STEPS_TRACED: usize = 32;
+
 /// Where each source stands in the tree, and the query behind each derived table and each use of a CTE.
 pub struct Definitions<'a> {
     bound: &'a Bound,
@@ -44,6 +46,15 @@ impl<'a> Definitions<'a> {
     /// The expression that makes a column, where one SELECT does.
     pub fn expr(&self, column: ColumnRef) -> Option<&'a Expr> {
         Some(&self.query(column.source)?.as_select()?.items.get(column.column)?.expr)
+    }
+
+    /// The expression behind a column, through the derived tables and CTEs that only pass it on.
+    pub fn traced(&self, mut column: ColumnRef) -> Result<ColumnRef, &'a Expr> {
+        for _ in 0..MOST_STEPS_TRACED {
+            let Some(expr) = self.expr(column) else { break };
+            column = expr.as_column().ok_or(expr)?;
+        }
+        Ok(column)
     }
 }
 

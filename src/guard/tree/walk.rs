@@ -1,6 +1,6 @@
 //! The children of each node, written once for shared and for mutable references.
 
-use super::{Body, Call, Expr, Part, Query, Relation, Select, Source, SourceId, SourceKind, Window};
+use super::{Body, Call, ColumnRef, Expr, Part, Query, Relation, Select, Source, SourceId, SourceKind, Window};
 
 /// What an expression holds.
 pub enum Child<'a> {
@@ -263,5 +263,18 @@ impl Query {
         };
         let arms = rest.iter_mut().map(|(_, arm)| arm).chain([first]);
         arms.filter_map(|arm| if let Body::Select(select) = arm { Some(&mut **select) } else { None })
+    }
+}
+
+impl<'a> Child<'a> {
+    /// Every mention of a column in it, in subqueries too.
+    pub fn columns(self) -> Vec<&'a ColumnRef> {
+        let mut columns = Vec::new();
+        self.walk(&mut |node| {
+            if let Child::Expr(Expr::Column(column)) = node {
+                columns.push(column);
+            }
+        });
+        columns
     }
 }

@@ -24,7 +24,7 @@ pub fn materialize_computed_keys(bound: &mut Bound, grant: &Grant) {
             false
         });
         for key in select.group_by.iter().filter_map(Expr::as_column) {
-            computing.extend(match judge.traced(key) {
+            computing.extend(match judge.definitions.traced(key) {
                 Ok(stored) => is_masked(stored).then_some(stored.source),
                 Err(_) => tested.contains(&(key.source, key.column)).then_some(key.source),
             });

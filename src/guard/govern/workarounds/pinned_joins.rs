@@ -15,7 +15,7 @@ pub fn fence(bound: &mut Bound, grant: &Grant) {
     let definitions = Definitions::of(bound);
     let judge = Judge { bound, catalog: grant.catalog(), definitions: &definitions };
     let pinned_source = |column: ColumnRef| {
-        let stored = judge.traced(column).ok()?;
+        let stored = judge.definitions.traced(column).ok()?;
         let filter = bound.source(stored.source).shelter.as_ref()?.filter.as_ref()?;
         filter.pins(bound.table_column(stored)?.1).then_some(stored.source)
     };
