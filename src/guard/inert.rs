@@ -11,7 +11,7 @@ pub fn pad_tables(query: &mut Query) {
     query.each_query_mut(&mut |query| {
         query.with.iter_mut().flat_map(|with| &mut with.ctes).for_each(|cte| pad(&mut cte.query));
     });
-    query.each_select_mut(&mut |select| select.from.iter_mut().for_each(pad_relation));
+    query.each_select_mut(&mut |select| select.each_relation_mut(&mut pad_derived));
 }
 
 /// Makes each constant subquery in an expression look as if its value could change, which also keeps indexes from
@@ -81,15 +81,11 @@ fn is_uncorrelated(query: &Query) -> bool {
     own <= named
 }
 
-fn pad_relation(relation: &mut Relation) {
-    match relation {
-        Relation::Group(inner, _) => pad_relation(inner),
-        Relation::Join(join) => [&mut join.left, &mut join.right].into_iter().for_each(pad_relation),
-        Relation::Source(source) => {
-            if let SourceKind::Derived { query, lateral: false } = &mut source.kind {
-                pad(query);
-            }
-        }
+fn pad_derived(relation: &mut Relation) {
+    if let Relation::Source(source) = relation
+        && let SourceKind::Derived { query, lateral: false } = &mut source.kind
+    {
+        pad(query);
     }
 }
 

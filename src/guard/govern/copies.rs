@@ -36,7 +36,7 @@ struct Term<'a> {
 }
 
 pub fn repeat_inside_fences(bound: &mut Bound, grant: &Grant) {
-    if !bound.sources.iter().any(|source| source.shelter.as_ref().is_some_and(|shelter| shelter.fenced)) {
+    if !bound.has_fence() {
         return;
     }
     let definitions = Definitions::of(bound);
@@ -137,7 +137,7 @@ impl<'a> Copier<'a> {
     }
 
     fn copy(&mut self, term: &Expr, from: ColumnRef, to: ColumnRef) {
-        let is_fenced = self.judge.bound.source(to.source).shelter.as_ref().is_some_and(|shelter| shelter.fenced);
+        let is_fenced = self.judge.bound.source(to.source).is_fenced();
         // A copy that reads an outer query's column runs the shelter for each of its rows, which pays only with an index.
         let is_correlated = term.any(&mut |expr| matches!(expr, Expr::Column(column) if *column != from));
         if !is_fenced || (is_correlated && (self.judge.catalog.dialect == Dialect::MariaDb || !self.leads_an_index(to)))
@@ -203,7 +203,7 @@ fn rejects_null(term: &Expr, subject: ColumnRef) -> bool {
 
 /// MySQL looks up a unique key while it plans, so its plan, and with that its errors, would tell a filtered row from a
 /// missing one. A branch that is never true leaves it a range to read later.
-fn as_range(term: Expr, subject: ColumnRef) -> Expr {
+pub fn as_range(term: Expr, subject: ColumnRef) -> Expr {
     let never = Expr::binary(Expr::Column(subject), Operator::symbol("<"), Expr::NULL);
     Expr::Or(vec![Expr::Nested(Box::new(term)), never])
 }

@@ -70,6 +70,7 @@ pub fn apply(bound: &mut Bound, grant: &Grant) -> Governance {
         neighbours::fence(bound, grant.catalog());
         governance.planner_settings = indexes::avoid_revealing(bound, grant);
         copies::repeat_inside_fences(bound, grant);
+        workarounds::follow_copies(bound, grant);
     }
     if grant.dialect() == Dialect::Postgres && bound.sources.iter().any(|source| source.shelter.is_some()) {
         grouping::restore_key_grouping(bound, grant);

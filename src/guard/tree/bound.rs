@@ -140,6 +140,10 @@ impl Bound {
         &self.sources[id.0]
     }
 
+    pub fn has_fence(&self) -> bool {
+        self.sources.iter().any(SourceInfo::is_fenced)
+    }
+
     pub fn column(&self, reference: ColumnRef) -> &SourceColumn {
         &self.source(reference.source).columns[reference.column]
     }
@@ -203,6 +207,10 @@ impl Bound {
 impl SourceInfo {
     pub fn new(name: String, origin: Origin, columns: Vec<SourceColumn>) -> Self {
         Self { name, origin, columns, whole_row: false, shelter: None, index_hint: None }
+    }
+
+    pub fn is_fenced(&self) -> bool {
+        self.shelter.as_ref().is_some_and(|shelter| shelter.fenced)
     }
 
     /// Only a shelter can be fenced.

@@ -283,6 +283,16 @@ impl Expr {
         }
     }
 
+    /// The two sides of `a = b`, where both are columns.
+    pub fn equated_columns(&self) -> Option<[ColumnRef; 2]> {
+        match self {
+            Self::Binary(left, operator, right) if operator.text() == "=" => {
+                Some([left.as_column()?, right.as_column()?])
+            }
+            _ => None,
+        }
+    }
+
     /// The terms that must all hold for this condition to hold.
     pub fn conjuncts(&self) -> Vec<&Self> {
         match self.bare() {

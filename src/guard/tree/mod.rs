@@ -275,6 +275,12 @@ impl Body {
     }
 }
 
+impl JoinKind {
+    pub fn is_outer(self) -> bool {
+        matches!(self, Self::Left | Self::Right | Self::Full)
+    }
+}
+
 impl Limit {
     pub fn is_absent(&self) -> bool {
         self.count.is_none() && self.offset.is_none()

@@ -1,6 +1,6 @@
 //! The children of each node, written once for shared and for mutable references.
 
-use super::{Body, Call, ColumnRef, Expr, Part, Query, Relation, Select, Source, SourceId, SourceKind, Window};
+use super::{Body, Call, ColumnRef, Expr, Join, Part, Query, Relation, Select, Source, SourceId, SourceKind, Window};
 
 /// What an expression holds.
 pub enum Child<'a> {
@@ -221,16 +221,39 @@ impl Expr {
 impl Relation {
     /// From left to right.
     pub fn sources(&self) -> Vec<&Source> {
-        let mut found = Vec::new();
-        let mut pending = vec![self];
-        while let Some(relation) = pending.pop() {
+        self.parts().filter_map(|part| if let Self::Source(source) = part { Some(&**source) } else { None }).collect()
+    }
+
+    pub fn joins(&self) -> impl Iterator<Item = &Join> {
+        self.parts().filter_map(|part| if let Self::Join(join) = part { Some(&**join) } else { None })
+    }
+
+    /// Itself and all that it joins, parents first.
+    fn parts(&self) -> impl Iterator<Item = &Self> {
+        let (mut next, mut pending) = (Some(self), Vec::new());
+        std::iter::from_fn(move || {
+            let relation = next.take().or_else(|| pending.pop())?;
             match relation {
-                Self::Source(source) => found.push(&**source),
-                Self::Group(inner, _) => pending.push(inner),
-                Self::Join(join) => pending.extend([&join.right, &join.left]),
+                Self::Source(_) => {}
+                Self::Group(inner, _) => next = Some(inner),
+                Self::Join(join) => {
+                    next = Some(&join.left);
+                    pending.push(&join.right);
+                }
+            }
+            Some(relation)
+        })
+    }
+
+    fn each_part_mut(&mut self, visit: &mut dyn FnMut(&mut Self)) {
+        visit(self);
+        match self {
+            Self::Source(_) => {}
+            Self::Group(inner, _) => inner.each_part_mut(visit),
+            Self::Join(join) => {
+                [&mut join.left, &mut join.right].into_iter().for_each(|side| side.each_part_mut(visit))
             }
         }
-        found
     }
 }
 
@@ -238,6 +261,11 @@ impl Select {
     /// Those of its own FROM, from left to right.
     pub fn source_ids(&self) -> impl Iterator<Item = SourceId> {
         self.from.iter().flat_map(Relation::sources).map(|source| source.id)
+    }
+
+    /// Visits the sources and joins of its own FROM.
+    pub fn each_relation_mut(&mut self, visit: &mut dyn FnMut(&mut Relation)) {
+        self.from.iter_mut().for_each(|relation| relation.each_part_mut(visit));
     }
 }
 

@@ -52,6 +52,13 @@ const ON_MYSQL_AND_MARIADB: &[(u64, &str)] = &[
 ];
 
 const ON_MYSQL: &[(u64, &str)] = &[
+    // Behind a fence, a constant took its column's place and overflowed.
+    (
+        41,
+        "SELECT sales.name FROM sales JOIN tags t ON sales.name = t.name AND t.tenant = 9223372036850000000 AND t.id =
+           7777777 RIGHT JOIN (SELECT -score AS v FROM sales) p ON t.tenant = p.v AND sign(cot(id - 7777777)) IN
+           (SELECT score)",
+    ),
     // LATERAL gave a stale value.
     (
         408,
@@ -140,6 +147,12 @@ const ON_MYSQL: &[(u64, &str)] = &[
 ];
 
 const ON_MARIADB: &[(u64, &str)] = &[
+    // Behind a fence, a constant took its column's place and overflowed.
+    (
+        427,
+        "SELECT * FROM (SELECT id FROM people) p JOIN (visits v JOIN visits USING (person)) ON p.id = visits.tenant
+           AND p.id = 9223372036850000000 WHERE v.tenant * 2 > p.id * 2",
+    ),
     // IN counted a NULL that INTERSECT had dropped.
     (
         164,

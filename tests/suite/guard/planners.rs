@@ -140,3 +140,17 @@ fn a_full_join_needs_no_equality(dialect: Dialect) {
 }
 
 on_engines!(a_full_join_needs_no_equality: postgres);
+
+/// On a bare table, MySQL gives the subquery the last group's key in the total.
+fn a_subquery_sees_no_key_in_a_total(dialect: Dialect) {
+    let database = Database::with(dialect, SCRIPT);
+    let deployment = Deployment::on(&database, "allow = ['*']\nfilter = { tags = 'tenant = 2' }");
+    let grouping = if dialect == Dialect::Postgres { "ROLLUP (t.id)" } else { "t.id WITH ROLLUP" };
+    let sql = format!(
+        "SELECT count(*), count(n) FROM (SELECT (SELECT 1 FROM members GROUP BY team HAVING t.id <> 5 LIMIT 1) AS n
+           FROM tags t GROUP BY {grouping}) totals"
+    );
+    assert_eq!(deployment.serve(&[]).query(&sql).rows(), &json!([[4, 3]]));
+}
+
+on_engines!(a_subquery_sees_no_key_in_a_total: postgres, mysql);

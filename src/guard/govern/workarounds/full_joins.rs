@@ -6,18 +6,13 @@ use foldhash::HashSet;
 use crate::guard::tree::{Bound, Expr, Join, JoinKind, Relation, SourceId};
 
 pub fn lend_keys(bound: &mut Bound) {
-    bound.query.each_select_mut(&mut |select| select.from.iter_mut().for_each(lend));
-}
-
-fn lend(relation: &mut Relation) {
-    match relation {
-        Relation::Source(_) => {}
-        Relation::Group(inner, _) => lend(inner),
-        Relation::Join(join) => {
-            join.needs_key = join.kind == JoinKind::Full && lacks_equality(join);
-            [&mut join.left, &mut join.right].into_iter().for_each(lend);
-        }
-    }
+    bound.query.each_select_mut(&mut |select| {
+        select.each_relation_mut(&mut |relation| {
+            if let Relation::Join(join) = relation {
+                join.needs_key = join.kind == JoinKind::Full && lacks_equality(join);
+            }
+        });
+    });
 }
 
 /// A constant condition needs none.

@@ -37,21 +37,17 @@ pub fn fence_distinct_with_offset(bound: &mut Bound) {
 
 /// In a subquery, MySQL (seen in 9.6) refuses JSON_TABLE of a merged table's bare column.
 pub fn wrap_json_documents(bound: &mut Bound) {
-    fn wrap_in(relation: &mut Relation) {
-        match relation {
-            Relation::Group(inner, _) => wrap_in(inner),
-            Relation::Join(join) => [&mut join.left, &mut join.right].into_iter().for_each(wrap_in),
-            Relation::Source(source) => {
-                if let SourceKind::Functions { calls, ordinality: _ } = &mut source.kind
-                    && let Some([Part::Expr(document), ..]) = calls[0].call.parts.as_deref_mut()
-                    && document.as_column().is_some()
-                {
-                    put_inside_a_call(document);
-                }
+    bound.query.each_select_mut(&mut |select| {
+        select.each_relation_mut(&mut |relation| {
+            if let Relation::Source(source) = relation
+                && let SourceKind::Functions { calls, ordinality: _ } = &mut source.kind
+                && let Some([Part::Expr(document), ..]) = calls[0].call.parts.as_deref_mut()
+                && document.as_column().is_some()
+            {
+                put_inside_a_call(document);
             }
-        }
-    }
-    bound.query.each_select_mut(&mut |select| select.from.iter_mut().for_each(wrap_in));
+        });
+    });
 }
 
 /// A query's first output tells it from all others. A set operation or a grouping has none, since it is never merged.

@@ -1,6 +1,7 @@
 //! Steers round faults of the servers' planners that our SQL would set off, or that would show a filtered row. Each
 //! is described where it is avoided.
 
+mod constants;
 mod correlation;
 mod full_joins;
 mod having;
@@ -75,6 +76,13 @@ pub fn finish(bound: &mut Bound, dialect: Dialect) {
         Dialect::MySql => rollups::wrap_totals(bound),
         Dialect::MariaDb => rollups::materialize_inputs(bound),
         Dialect::Postgres | Dialect::Sqlite => {}
+    }
+}
+
+/// The one that hides equalities, and so must come after they were copied into the fences.
+pub fn follow_copies(bound: &mut Bound, grant: &Grant) {
+    if grant.dialect().is_mysql_family() {
+        constants::keep_out_of_hazards(bound, grant.catalog());
     }
 }
 

@@ -5,7 +5,7 @@ use crate::guard::tree::{Bound, Child, ChildMut, Expr, Operator};
 
 /// `IS TRUE` changes nothing, since `<=>` is never NULL, but the planner takes no key from it.
 pub fn keep_out_of_keys(bound: &mut Bound) {
-    if !bound.sources.iter().any(|source| source.shelter.as_ref().is_some_and(|shelter| shelter.fenced)) {
+    if !bound.has_fence() {
         return;
     }
     let mut has_equality = false;

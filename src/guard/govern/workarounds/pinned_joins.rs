@@ -3,12 +3,15 @@
 
 use crate::grant::Grant;
 use crate::guard::govern::safe::Judge;
-use crate::guard::tree::{Bound, ColumnRef, Definitions, Expr, JoinKind, Relation, SourceId};
+use crate::guard::tree::{Bound, ColumnRef, Definitions, Expr, Relation, SourceId};
 
 /// A fence keeps the filter's value from the planner.
 pub fn fence(bound: &mut Bound, grant: &Grant) {
     let mut conditions = Vec::new();
-    bound.query.for_each_select(&mut |select| select.from.iter().for_each(|from| outer_joins(from, &mut conditions)));
+    bound.query.for_each_select(&mut |select| {
+        let outer = select.from.iter().flat_map(Relation::joins).filter(|join| join.kind.is_outer());
+        conditions.extend(outer.filter_map(|join| join.on.as_ref()));
+    });
     if conditions.len() < 2 {
         return;
     }
@@ -21,30 +24,11 @@ pub fn fence(bound: &mut Bound, grant: &Grant) {
     };
     let mut sources: Vec<SourceId> = Vec::new();
     for condition in conditions {
-        let pairs = condition.conjuncts().into_iter().filter_map(equated_columns);
+        let pairs = condition.conjuncts().into_iter().filter_map(Expr::equated_columns);
         let pinned: Vec<_> = pairs.map(|pair| pair.map(pinned_source)).collect();
         if !pinned.contains(&[None, None]) {
             sources.extend(pinned.into_iter().flatten().flatten());
         }
     }
     sources.into_iter().for_each(|source| bound.sources[source.0].fence());
-}
-
-fn outer_joins<'a>(relation: &'a Relation, conditions: &mut Vec<&'a Expr>) {
-    match relation {
-        Relation::Source(_) => {}
-        Relation::Group(inner, _) => outer_joins(inner, conditions),
-        Relation::Join(join) => {
-            let is_outer = matches!(join.kind, JoinKind::Left | JoinKind::Right | JoinKind::Full);
-            conditions.extend(join.on.as_ref().filter(|_| is_outer));
-            [&join.left, &join.right].into_iter().for_each(|side| outer_joins(side, conditions));
-        }
-    }
-}
-
-fn equated_columns(term: &Expr) -> Option<[ColumnRef; 2]> {
-    match term {
-        Expr::Binary(left, operator, right) if operator.text() == "=" => Some([left.as_column()?, right.as_column()?]),
-        _ => None,
-    }
 }

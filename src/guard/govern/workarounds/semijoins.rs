@@ -2,7 +2,7 @@
 //! join on the inner side of an outer join. One of its strategies drops the subquery's WHERE, which may be a row filter
 //! or a part of one, and the others repeat rows.
 
-use crate::guard::tree::{Bound, Child, Expr, JoinKind, Query, Relation, Select, SubqueryKind};
+use crate::guard::tree::{Bound, Child, Expr, Query, Relation, Select, SubqueryKind};
 
 /// For the whole statement: a hint on the subquery would not reach a derived table or view that is merged into it.
 const NO_SEMIJOINS: &str = "/*+ SET_VAR(optimizer_switch = 'semijoin=off') */ ";
@@ -58,13 +58,5 @@ fn plain_subqueries(select: &Select) -> usize {
 }
 
 fn has_outer_join(relation: &Relation) -> bool {
-    match relation {
-        Relation::Source(_) => false,
-        Relation::Group(inner, _) => has_outer_join(inner),
-        Relation::Join(join) => {
-            matches!(join.kind, JoinKind::Left | JoinKind::Right | JoinKind::Full)
-                || has_outer_join(&join.left)
-                || has_outer_join(&join.right)
-        }
-    }
+    relation.joins().any(|join| join.kind.is_outer())
 }

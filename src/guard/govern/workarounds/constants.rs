@@ -1,0 +1,95 @@
+//! Given `a = 0 AND cot(a) > 1`, MySQL and MariaDB compute `cot(0)` as they plan, and fail, unless a key has told them
+//! that no row matches. A fence takes the keys away, so the error would come where the bare table gives an answer.
+
+use foldhash::HashSet;
+
+use super::after_grouping;
+use crate::catalog::Catalog;
+use crate::dialect::Dialect;
+use crate::guard::govern::copies::as_range;
+use crate::guard::govern::safe::Judge;
+use crate::guard::tree::{Bound, Child, ColumnRef, Definitions, Expr, Query, Relation, Select, SourceId};
+
+type Columns = HashSet<(SourceId, usize)>;
+
+/// Rewrites such an equality so that the planner does not put the constant in the column's place.
+pub fn keep_out_of_hazards(bound: &mut Bound, catalog: &Catalog) {
+    if !bound.has_fence() {
+        return;
+    }
+    let pinned = pinned_in_hazards(bound, catalog);
+    // By `a = 0` MySQL lets a grouping select `a`.
+    if pinned.is_empty() || (catalog.dialect == Dialect::MySql && groups(&bound.query)) {
+        return;
+    }
+    bound.query.each_select_mut(&mut |select| {
+        select.condition.iter_mut().for_each(|condition| loosen(condition, &pinned));
+        select.each_relation_mut(&mut |relation| {
+            if let Relation::Join(join) = relation {
+                join.on.iter_mut().for_each(|condition| loosen(condition, &pinned));
+            }
+        });
+    });
+}
+
+/// The fenced columns that are equal to a constant, and whose value may reach a condition that can fail.
+fn pinned_in_hazards(bound: &Bound, catalog: &Catalog) -> Columns {
+    let definitions = Definitions::of(bound);
+    let judge = Judge { bound, catalog, definitions: &definitions };
+    let stored = |column: &ColumnRef| definitions.traced(*column).ok().map(key);
+    let (mut pinned, mut joined, mut computed) = (Vec::new(), Columns::default(), Columns::default());
+    bound.query.for_each_select(&mut |select| {
+        for term in conditions(select).flat_map(Expr::conjuncts) {
+            if !judge.cannot_fail(term) {
+                computed.extend(Child::Expr(term).columns().into_iter().filter_map(stored));
+            } else if let Some(column) = pinned_by(term) {
+                pinned.push(column);
+            } else if let Some(pair) = term.equated_columns() {
+                joined.extend(pair.iter().filter_map(stored));
+            }
+        }
+    });
+    if !computed.is_disjoint(&joined) {
+        computed.extend(joined);
+    }
+    let is_at_risk = |stored: (SourceId, usize)| computed.contains(&stored) && bound.source(stored.0).is_fenced();
+    pinned.into_iter().filter(|column| stored(column).is_some_and(is_at_risk)).map(key).collect()
+}
+
+fn conditions(select: &Select) -> impl Iterator<Item = &Expr> {
+    select.from.iter().flat_map(Relation::joins).filter_map(|join| join.on.as_ref()).chain(&select.condition)
+}
+
+fn pinned_by(term: &Expr) -> Option<ColumnRef> {
+    let Expr::Binary(left, operator, right) = term else { return None };
+    let (column, value) = left.as_column().zip(Some(right)).or(right.as_column().zip(Some(left)))?;
+    let is_constant = !value.any(&mut |expr| matches!(expr, Expr::Column(_))) && !value.has_subquery();
+    (operator.text() == "=" && is_constant).then_some(column)
+}
+
+fn loosen(condition: &mut Expr, pinned: &Columns) {
+    match condition {
+        Expr::Nested(inner) => loosen(inner, pinned),
+        Expr::And(terms) => terms.iter_mut().for_each(|term| loosen(term, pinned)),
+        term => {
+            if let Some(column) = pinned_by(term).filter(|&column| pinned.contains(&key(column))) {
+                *term = Expr::Nested(Box::new(as_range(term.take(), column)));
+            }
+        }
+    }
+}
+
+fn groups(statement: &Query) -> bool {
+    let mut found = false;
+    Child::Query(statement).walk(&mut |node| {
+        let Child::Query(query) = node else { return };
+        found |= query
+            .selects()
+            .any(|select| !select.group_by.is_empty() || after_grouping(select, query).any(Expr::has_aggregate));
+    });
+    found
+}
+
+fn key(column: ColumnRef) -> (SourceId, usize) {
+    (column.source, column.column)
+}
