@@ -63,6 +63,7 @@ pub struct Reader<'run> {
     line: Vec<u8>,
     is_finished: bool,
     unreported: u64,
+    lost_a_file: bool,
 }
 
 impl<'run> Reader<'run> {
@@ -80,6 +81,7 @@ impl<'run> Reader<'run> {
             line: Vec::new(),
             is_finished: true,
             unreported: 0,
+            lost_a_file: false,
         })
     }
 
@@ -100,7 +102,11 @@ impl<'run> Reader<'run> {
                 return Ok(true);
             }
             (self.path, self.number) = (next, 0);
-            self.file = Some(BufReader::with_capacity(BUFFER, File::open(&self.path)?));
+            self.file = match File::open(&self.path) {
+                Err(error) if error.kind() == io::ErrorKind::NotFound && !self.path.is_symlink() => None,
+                opened => Some(BufReader::with_capacity(BUFFER, opened?)),
+            };
+            self.lost_a_file |= self.file.is_none();
         }
     }
 
@@ -141,6 +147,11 @@ impl<'run> Reader<'run> {
     /// Whether the line has its line break.
     pub fn is_finished(&self) -> bool {
         self.is_finished
+    }
+
+    /// Whether a file was removed between the listing and its turn, as `audit prune` may do.
+    pub fn lost_a_file(&self) -> bool {
+        self.lost_a_file
     }
 
     pub fn path(&self) -> &Path {

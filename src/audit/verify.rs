@@ -61,7 +61,21 @@ pub fn verify(
     expected: &[Hash],
     observer: &dyn Observer,
 ) -> io::Result<Verification> {
-    let mut reader = Reader::open(folder, false, observer)?;
+    loop {
+        let mut reader = Reader::open(folder, false, observer)?;
+        let verification = verify_with(&mut reader, folder, key, expected)?;
+        if !reader.lost_a_file() {
+            return Ok(verification);
+        }
+    }
+}
+
+fn verify_with(
+    reader: &mut Reader<'_>,
+    folder: &Path,
+    key: Option<&Key>,
+    expected: &[Hash],
+) -> io::Result<Verification> {
     let result = Verification { folder: folder.display().to_string(), keyed: key.is_some(), ..Verification::default() };
     let mut walk = Walk { sealer: Sealer::new(key), expected, result, ..Walk::default() };
     while reader.advance()? {
@@ -70,14 +84,14 @@ pub fn verify(
         }
         match Link::parse(reader.line()) {
             Some(link) if walk.result.records == 0 && link.envelope.key != walk.sealer.key_id() => {
-                return walk.with_wrong_key(&link, &reader);
+                return walk.with_wrong_key(&link, reader);
             }
-            Some(link) => walk.record(&link, &reader),
-            None if reader.is_finished() => walk.not_a_record(&reader),
+            Some(link) => walk.record(&link, reader),
+            None if reader.is_finished() || !walk.goes_on_in(reader.path(), folder) => walk.not_a_record(reader),
             None => walk.unfinished = Some(reader.damage("the last record is half-written, as after a crash")),
         }
     }
-    walk.finish(folder, &reader)
+    walk.finish(folder, reader)
 }
 
 #[derive(Default)]
@@ -140,6 +154,14 @@ impl Walk<'_> {
             }
         };
         (self.sealer.hash(&follows, covered) != *hash).then(|| format!("record {seq} does not match its hash: changed"))
+    }
+
+    /// Only there can a crash have left half a record.
+    fn goes_on_in(&self, path: &Path, folder: &Path) -> bool {
+        match self.result.files.last() {
+            Some(span) if !span.is_closed => span.path == path,
+            last => files::path_of(folder, last.map_or(1, |span| span.last_seq.saturating_add(1))) == path,
+        }
     }
 
     fn not_a_record(&mut self, reader: &Reader<'_>) {

@@ -17,6 +17,7 @@ use crate::guard::Values;
 use crate::policy::authoring::Catalogs;
 use crate::policy::authoring::snapshot::Snapshot;
 use crate::policy::{Access, Policy, PolicyError, Role};
+use crate::printable::printable;
 use crate::refusal::Refusal;
 
 #[derive(Debug, Args)]
@@ -78,17 +79,29 @@ pub fn unreachable_database(refusal: &Refusal) -> anyhow::Result<Verdict> {
 }
 
 /// Fails where the guard would refuse a saved query. A database that is down or slow does not hold up the start: its
-/// queries meet the same guard when they are called.
-pub fn check_saved_queries<'a>(policy: &Policy, roles: impl IntoIterator<Item = &'a Arc<Role>>) -> anyhow::Result<()> {
+/// queries meet the same guard when they are called. Nor does a query that is `in_force` already hold up a reload,
+/// which may be meant to revoke a token.
+pub fn check_saved_queries<'a>(
+    policy: &Policy,
+    roles: impl IntoIterator<Item = &'a Arc<Role>>,
+    in_force: Option<&Policy>,
+) -> anyhow::Result<()> {
     const PATIENCE: Duration = Duration::from_secs(2);
     let (mut catalogs, mut mistakes) = (BTreeMap::new(), Vec::new());
     for role in roles {
-        let has_queries = |access: &&Arc<Access>| role.queries.iter().any(|query| query.database == access.database);
+        let has_queries = |access: &&Arc<Access>| role.queries_in(&access.database).next().is_some();
+        let before = in_force.and_then(|policy| policy.role(Some(&role.name)).ok());
         for access in role.databases.values().filter(has_queries) {
             let read = || read_catalog_within(policy, access, PATIENCE).ok()?.ok();
             let Some(catalog) = catalogs.entry(&access.database).or_insert_with(read) else { continue };
-            if let Ok(resolution) = access.resolve_for_anyone(catalog, &Values::new()) {
-                mistakes.extend(policy.refused_queries(role, &access.database, &resolution.grant));
+            let Ok(resolution) = access.resolve_for_anyone(catalog, &Values::new()) else { continue };
+            for query in role.queries_in(&access.database) {
+                match policy.refusal_of(query, role, &resolution.grant) {
+                    Some(mistake) if before.is_some_and(|before| before.queries.contains(query)) => {
+                        tracing::warn!("{}", printable(&mistake.message));
+                    }
+                    mistake => mistakes.extend(mistake),
+                }
             }
         }
     }

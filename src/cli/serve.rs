@@ -36,8 +36,8 @@ impl Serve {
         let policy = self.source.source().load_named()?;
         let policy = policy.context("serve needs a URL, --policy FILE, --demo or SQLWARD_URL")?;
         match (&self.http, &self.caller.role) {
-            (Some(_), None) => check_saved_queries(&policy, policy.roles())?,
-            (_, role) => check_saved_queries(&policy, [policy.role(role.as_deref())?])?,
+            (Some(_), None) => check_saved_queries(&policy, policy.roles(), None)?,
+            (_, role) => check_saved_queries(&policy, [policy.role(role.as_deref())?], None)?,
         }
         match &self.http {
             Some(address) => runtime::block_on_pool(has_sqlite(&policy), self.on_http(address, policy))??,
@@ -59,7 +59,7 @@ impl Serve {
         let on_loopback = listener.local_addr()?.ip().is_loopback();
         ensure!(on_loopback || !self.no_auth, "--no-auth is accepted on loopback only, and {address} is not");
         let guest = self.guest(&policy)?;
-        let vet = |policy: &Policy| check_saved_queries(policy, policy.roles());
+        let vet = |policy: &Policy, in_force: &Policy| check_saved_queries(policy, policy.roles(), Some(in_force));
         mcp::http::serve(listener, policy, guest, vet, runtime::interrupted()).await
     }
 

@@ -19,20 +19,22 @@ use crate::reply::RowWriter;
 const REMEMBERED: Duration = Duration::from_secs(1);
 const PROBE_TIMEOUT: Duration = Duration::from_secs(3);
 
-pub(super) type LastProbe = Mutex<Option<(Instant, bool)>>;
+pub(super) type LastProbe = Arc<Mutex<Option<(Instant, bool)>>>;
 
 impl Gateway {
     /// True while the store of the limits and at least one database can be reached.
     pub async fn is_ready(self: &Arc<Self>) -> bool {
-        let mut last = self.last_probe.lock().await;
+        let mut last = Arc::clone(&self.last_probe).lock_owned().await;
         if let Some((_, ready)) = last.filter(|(time, _)| time.elapsed() < REMEMBERED) {
             return ready;
         }
         // A task, since the asker may hang up, and an engine's work must be seen to its end.
         let gateway = Arc::clone(self);
-        *last = Some((Instant::now(), false));
-        let ready = self.work.tasks.spawn(async move { gateway.probe().await }).await.unwrap_or(false);
-        last.insert((Instant::now(), ready)).1
+        let probe = async move {
+            let ready = gateway.probe().await;
+            last.insert((Instant::now(), ready)).1
+        };
+        self.work.tasks.spawn(probe).await.unwrap_or(false)
     }
 
     async fn probe(&self) -> bool {

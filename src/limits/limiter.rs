@@ -115,6 +115,9 @@ impl Limiter {
                     rate_limited(format!("the limit of {requests_per_minute} calls a minute is used up"), wait);
                 return Err(refusal.hint("Wait, then try again. Refused calls count too."));
             }
+            Verdict::Granted { rows } if rows < reserve_rows && ticket.account.is_held() => {
+                ticket.account.give_back(Change { return_rows: rows, ..unchanged });
+            }
             Verdict::Granted { rows } => ticket.ready = turn.map(|turn| ticket.hold(turn, expected_rows, rows)),
             Verdict::NoRows { .. } => {}
         }
@@ -150,6 +153,16 @@ impl Account {
         Box::pin(self.entry.apply(change)).await
     }
 
+    fn give_back(&self, unspent: Change) {
+        if unspent.return_rows > 0 && !self.advance.covers(unspent) {
+            self.entry.apply_unawaited(unspent);
+        }
+    }
+
+    fn is_held(&self) -> bool {
+        self.holders.load(Ordering::SeqCst) > 0
+    }
+
     fn turns(&self, max_concurrent: usize) -> Arc<Semaphore> {
         let mut turns = self.turns.lock();
         if turns.0 != max_concurrent {
@@ -178,12 +191,17 @@ impl Ticket {
         }
         loop {
             let released = self.account.released.notified();
-            let others_hold_rows = || self.account.holders.load(Ordering::SeqCst) > 0;
-            let held_before = others_hold_rows();
-            match self.account.apply(Change { reserve_rows: saturate(wanted), ..self.unchanged }).await? {
+            let held_before = self.account.is_held();
+            let verdict = self.account.apply(Change { reserve_rows: saturate(wanted), ..self.unchanged }).await?;
+            // Rows that are only set aside are no reason to refuse, or to cut a reply.
+            let may_come_back = held_before || self.account.is_held();
+            match verdict {
+                Verdict::Granted { rows } if rows < saturate(wanted) && may_come_back => {
+                    self.account.give_back(Change { return_rows: rows, ..self.unchanged });
+                    released.await;
+                }
                 Verdict::Granted { rows } => return Ok(self.hold(turn, wanted, rows)),
-                // Rows that are only set aside are no reason to refuse.
-                _ if held_before || others_hold_rows() => released.await,
+                _ if may_come_back => released.await,
                 Verdict::NoRows { wait } | Verdict::NoRequests { wait } => {
                     let message = format!("the limit of {} rows an hour is used up", self.unchanged.rows_per_hour);
                     return Err(rate_limited(message, wait).hint("Wait, then aggregate or filter to fetch fewer rows."));
@@ -219,10 +237,7 @@ impl Permit {
 
 impl Drop for Permit {
     fn drop(&mut self) {
-        let unspent = Change { return_rows: self.rows.saturating_sub(self.spent), ..self.unchanged };
-        if unspent.return_rows > 0 && !self.account.advance.covers(unspent) {
-            self.account.entry.apply_unawaited(unspent);
-        }
+        self.account.give_back(Change { return_rows: self.rows.saturating_sub(self.spent), ..self.unchanged });
         if self.rows > 0 {
             self.account.holders.fetch_sub(1, Ordering::SeqCst);
             self.account.released.notify_waiters();

@@ -41,12 +41,19 @@ impl SavedQuery {
 impl Policy {
     /// The role's saved queries in this database that the guard would refuse, whatever their arguments.
     pub fn refused_queries(&self, role: &Role, database: &str, grant: &Grant) -> Vec<Mistake> {
-        let refused = |query: &SavedQuery| {
-            let Refusal { message, hint, .. } = approve_with_samples(&query.sql, &query.parameters, grant).err()?;
-            let message = format!("the saved query {} is refused for role {}: {message}", query.name, role.name);
-            Some(Mistake { hint, ..self.source.mistake(&["queries", &query.name, "sql"], message) })
-        };
-        role.queries.iter().filter(|query| query.database == database).filter_map(refused).collect()
+        role.queries_in(database).filter_map(|query| self.refusal_of(query, role, grant)).collect()
+    }
+
+    pub fn refusal_of(&self, query: &SavedQuery, role: &Role, grant: &Grant) -> Option<Mistake> {
+        let Refusal { message, hint, .. } = approve_with_samples(&query.sql, &query.parameters, grant).err()?;
+        let message = format!("the saved query {} is refused for role {}: {message}", query.name, role.name);
+        Some(Mistake { hint, ..self.source.mistake(&["queries", &query.name, "sql"], message) })
+    }
+}
+
+impl Role {
+    pub fn queries_in<'a>(&'a self, database: &'a str) -> impl Iterator<Item = &'a SavedQuery> {
+        self.queries.iter().filter(move |query| query.database == database)
     }
 }
 

@@ -173,7 +173,7 @@ fn is_own_fault(call: &Call) -> bool {
 }
 
 fn is_page(call: &Call) -> bool {
-    let has_offset = || call.argument("offset").is_some_and(|offset| !offset.is_null());
+    let has_offset = || call.arguments().is_some_and(|all| all.get("offset").is_some_and(|offset| !offset.is_null()));
     call.rows > 0 && !call.tables.is_empty() && (call.rows >= ROWS_OF_A_PAGE || call.truncated || has_offset())
 }
 

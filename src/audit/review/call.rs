@@ -128,8 +128,9 @@ impl Call {
         clip(&self.text(), longest).into_owned()
     }
 
-    pub fn argument(&self, name: &str) -> Option<serde_json::Value> {
-        serde_json::from_str::<serde_json::Map<_, _>>(self.arguments.as_ref()?.get()).ok()?.remove(name)
+    /// `None` where there are none, or they were too long to keep.
+    pub fn arguments(&self) -> Option<serde_json::Map<String, serde_json::Value>> {
+        serde_json::from_str(self.arguments.as_ref()?.get()).ok()
     }
 }
 

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use jiff::{SignedDuration, Timestamp};
 
 use super::call::{Call, UNFINISHED};
-use crate::audit::chain::{Event, VERSION};
+use crate::audit::chain::{Event, Link, VERSION};
 use crate::audit::reader::{Observer, Reader};
 
 /// How much of the log is held back, in all, so that calls keep their order behind one that is still running.
@@ -113,7 +113,9 @@ impl Pairing<'_> {
     fn read_record(&self) -> Option<Box<Call>> {
         let parsed =
             str::from_utf8(self.reader.line()).ok().and_then(|line| serde_json::from_str::<Box<Call>>(line).ok());
-        let problem = match parsed {
+        // `verify` takes any other last line for the trace of a crash, and does not vouch for it.
+        let is_whole = self.reader.is_finished() || Link::parse(self.reader.line()).is_some();
+        let problem = match parsed.filter(|_| is_whole) {
             Some(record) if record.v > VERSION => format!("format version {} needs a later release", record.v),
             Some(record) if record.event.is_some() => return Some(record),
             _ if self.reader.is_finished() => "this line is not a record".to_owned(),

@@ -12,7 +12,8 @@ use serde_json::value::RawValue;
 use super::call::{Call, is_url, values};
 use super::calls::Calls;
 use super::filter::Filter;
-use crate::gateway::tools::find_table;
+use crate::gateway::arguments::Arguments;
+use crate::gateway::tools::{find_table, tables_named};
 use crate::grant::Grant;
 use crate::guard::{self, Page, Values};
 use crate::policy::authoring::Catalogs;
@@ -89,6 +90,7 @@ fn was_allowed(call: &Call) -> Option<bool> {
     match call.code.as_deref() {
         // The list of a role's databases is no one database's to refuse.
         _ if call.database.is_empty() || call.sql_cut.is_some() => None,
+        _ if call.sql.is_none() && call.arguments.is_some() && call.arguments().is_none() => None,
         None => Some(true),
         Some(code) if POLICY_CODES.contains(&code) => Some(false),
         Some(_) => call.sent.is_some().then_some(true),
@@ -161,11 +163,8 @@ fn ask(role: &Role, grant: &Grant, call: &Call, parameters: &Values) -> Result<(
     if let Some(sql) = sql {
         return guard::approve_with(sql, parameters, grant, Page { offset: 0, rows: 1 }).map(drop);
     }
-    let tables = match call.argument("table_name").or_else(|| call.argument("tables")) {
-        Some(serde_json::Value::Array(names)) => names,
-        name => name.into_iter().collect(),
-    };
-    tables.iter().filter_map(serde_json::Value::as_str).try_for_each(|name| find_table(grant, name).map(drop))
+    let arguments = Arguments(call.arguments().unwrap_or_default());
+    tables_named(&call.tool, &arguments)?.iter().try_for_each(|name| find_table(grant, name).map(drop))
 }
 
 fn closed(message: String) -> Refusal {

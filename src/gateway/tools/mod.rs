@@ -61,6 +61,15 @@ pub(super) fn offered(role: &Role, databases: &[&str]) -> Vec<Tool> {
     tools
 }
 
+/// The tables that a call of a built-in tool names, other than in SQL.
+pub fn tables_named(tool: &str, arguments: &Arguments) -> Result<Vec<String>, Refusal> {
+    match tool {
+        "describe_table" | "profile_table" => Ok(vec![arguments.required_text("table_name")?.to_owned()]),
+        "find_joins" => arguments.required_texts("tables"),
+        _ => Ok(Vec::new()),
+    }
+}
+
 impl Tool {
     fn new(
         name: impl Into<Cow<'static, str>>,

@@ -20,8 +20,8 @@ use tokio::net::TcpListener;
 
 use crate::policy::Policy;
 
-/// A further check of a changed policy, which may block.
-pub type Vet = fn(&Policy) -> anyhow::Result<()>;
+/// A further check of a changed policy, given the one in force, which may block.
+pub type Vet = fn(&Policy, &Policy) -> anyhow::Result<()>;
 
 /// What outlives a change of policy.
 struct Service {

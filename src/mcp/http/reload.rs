@@ -56,8 +56,9 @@ pub async fn watch(service: Arc<Service>, vet: Vet) {
 
 async fn reload(service: &Service, files: &Files, file: &Path, vet: Vet) -> anyhow::Result<()> {
     let policy = files.parse(file)?;
-    let policy = tokio::task::spawn_blocking(move || vet(&policy).map(|()| policy)).await??;
     let previous = service.site.load_full();
+    let in_force = Arc::clone(&previous.gateway);
+    let policy = tokio::task::spawn_blocking(move || vet(&policy, in_force.policy()).map(|()| policy)).await??;
     let site = Arc::new(Site::open(policy, &service.guest, &service.metrics, Some(&previous))?);
     service.site.store(Arc::clone(&site));
     tracing::info!(policy = site.gateway.policy().hash(), "the policy was reloaded");

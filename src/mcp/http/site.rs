@@ -14,7 +14,7 @@ use crate::gateway::Gateway;
 use crate::policy::service::{Certificate, Identity, Service, TokenHash};
 use crate::policy::{Policy, Role};
 
-/// Who gets in while the policy names no principal and no issuer.
+/// Who gets in until a policy names a principal or an issuer.
 pub enum Guest {
     Nobody,
     /// Whoever holds this token or, with none, anyone.
@@ -32,6 +32,7 @@ pub struct Site {
     pub allowed: Allowed,
     pub certificate: Option<Certificate>,
     pub tls: Option<TlsAcceptor>,
+    admits_guest: bool,
 }
 
 impl Site {
@@ -45,7 +46,8 @@ impl Site {
         let Service { allowed_hosts, allowed_origins, tls: certificate, oauth, mut principals } = policy.service()?;
         let tls = certificate.as_ref().map(acceptor).transpose()?;
         let mut anyone = None;
-        if let (Guest::Admitted { token, identity }, true) = (guest, principals.is_empty() && oauth.is_none()) {
+        let admits_guest = principals.is_empty() && oauth.is_none() && previous.is_none_or(|site| site.admits_guest);
+        if let (Guest::Admitted { token, identity }, true) = (guest, admits_guest) {
             match token {
                 Some(token) => principals.push((*token, identity(&policy)?)),
                 None => anyone = Some(identity(&policy)?),
@@ -62,7 +64,8 @@ impl Site {
             None => Gateway::open(policy, settings)?,
         };
         let callers = Callers::new(&gateway, metrics, principals, anyone, oauth, previous.map(|site| &site.callers));
-        Ok(Self { gateway, callers, allowed: Allowed::new(&allowed_hosts, &allowed_origins), certificate, tls })
+        let allowed = Allowed::new(&allowed_hosts, &allowed_origins);
+        Ok(Self { gateway, callers, allowed, certificate, tls, admits_guest })
     }
 }
 

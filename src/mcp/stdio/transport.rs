@@ -40,18 +40,18 @@ impl Transport<RoleServer> for Streams {
     }
 
     async fn receive(&mut self) -> Option<RxJsonRpcMessage<RoleServer>> {
-        let Some(message) = self.inner.receive().await else {
-            self.closed.cancel();
-            return None;
-        };
-        Some(match message {
-            JsonRpcMessage::Request(JsonRpcRequest { id, request, jsonrpc: _ }) => {
-                JsonRpcMessage::request(request.0, id)
+        while let Some(message) = self.inner.receive().await {
+            match message {
+                JsonRpcMessage::Request(JsonRpcRequest { id, request, jsonrpc: _ }) => {
+                    return Some(JsonRpcMessage::request(request.0, id));
+                }
+                JsonRpcMessage::Notification(notification) => return Some(JsonRpcMessage::Notification(notification)),
+                // The server asks nothing, and before the handshake a stray answer would end it.
+                JsonRpcMessage::Response(_) | JsonRpcMessage::Error(_) => {}
             }
-            JsonRpcMessage::Response(response) => JsonRpcMessage::Response(response),
-            JsonRpcMessage::Notification(notification) => JsonRpcMessage::Notification(notification),
-            JsonRpcMessage::Error(error) => JsonRpcMessage::Error(error),
-        })
+        }
+        self.closed.cancel();
+        None
     }
 
     fn close(&mut self) -> impl Future<Output = Result<(), Self::Error>> + Send {

@@ -98,3 +98,12 @@ async fn a_damaged_file_starts_afresh_and_counts_again() {
         assert_eq!(limiter.count("ann", &limits, 0).await.unwrap_err().code, Code::RateLimited);
     }
 }
+
+#[tokio::test]
+async fn rows_that_are_only_set_aside_cut_no_reply() {
+    let (folder, limits) = (tempfile::tempdir().unwrap(), Limits { rows_per_hour: 210, ..Limits::default() });
+    let limiter = Limiter::in_folder(folder.path());
+    let first = admit(&limiter, "ann", &limits, 200).await.unwrap();
+    let (second, ()) = tokio::join!(biased; admit(&limiter, "ann", &limits, 200), async { first.spend(1) });
+    assert_eq!(second.unwrap().rows(), 200);
+}

@@ -91,3 +91,21 @@ fn a_summary_names_the_grants_that_nobody_used() {
     let output = summary(&[]).expect_status(0);
     assert!(output.json()["calls"] == 5 && output.stderr.contains("unused grants are left out"), "{output:#?}");
 }
+
+#[test]
+fn replay_reads_arguments_as_the_tools_do() {
+    let database = shop(Dialect::Sqlite);
+    let deployment = Deployment::on(&database, "allow = ['users', 'orders']");
+    let mut client = deployment.serve(&[]);
+    for (tool, arguments) in [
+        ("find_joins", json!({"tables": "users,orders"})),
+        ("find_joins", json!({"tables": r#"["users", "orders"]"#})),
+        ("find_joins", json!({"tables": ["users", "products"], "table_name": "users"})),
+        ("list_tables", json!({"table_name": "products"})),
+        ("describe_table", json!({"table_name": "products", "padding": "x".repeat(20_000)})),
+    ] {
+        client.call(tool, arguments);
+    }
+    client.close();
+    assert_eq!(counts(&replay(&deployment, "allow", "allow", &[])), json!([4, 0, 0]));
+}

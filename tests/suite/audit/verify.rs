@@ -4,7 +4,7 @@ use std::fs;
 
 use jiff::Timestamp;
 use serde_json::json;
-use sqlward::audit::{Log, Settings};
+use sqlward::audit::{Damage, Log, Observer, Settings, verify};
 
 use super::{audit, logged, record, record_many, settings};
 use crate::support::Deployment;
@@ -156,4 +156,39 @@ fn a_log_of_version_1_is_verified_read_and_continued() {
 
     record_many(&Settings { key: Some("fixture".to_owned().into()), ..settings(&deployment) }, 1);
     audit(&deployment, "verify", &[]).expect_status(0);
+}
+
+#[test]
+fn a_forged_last_line_is_not_shown_and_passes_for_a_crash_only_at_the_chains_end() {
+    let deployment = Deployment::empty();
+    record_many(&settings(&deployment), 1);
+    let path = deployment.audit_files().remove(0);
+    let text = fs::read_to_string(&path).unwrap();
+    let forged = format!("{}}}", text.split(",\"hash\"").next().unwrap().replace("SELECT 0", "SELECT 'forged'"));
+    for (file, content, status) in [(path, text + &forged, 0), (deployment.path("audit/z.jsonl"), forged, 1)] {
+        fs::write(file, content).unwrap();
+        audit(&deployment, "verify", &[]).expect_status(status);
+        assert_eq!(logged(&deployment, "sql", &[]), json!(["SELECT 0"]));
+    }
+    fs::write(&deployment.audit_files()[0], "").unwrap();
+    assert!(audit(&deployment, "verify", &[]).expect_status(1).stdout.contains("z.jsonl:1: this line is not"));
+}
+
+#[test]
+fn a_log_that_is_pruned_while_it_is_read_verifies() {
+    struct PrunesOnce<'a>(&'a Deployment, std::sync::Once);
+    impl Observer for PrunesOnce<'_> {
+        fn advanced(&self, _: u64) {
+            let now = Timestamp::now().to_string();
+            self.1.call_once(|| drop(audit(self.0, "prune", &["--before", &now]).expect_status(0)));
+        }
+
+        fn skipped(&self, damage: &Damage) {
+            panic!("{damage}");
+        }
+    }
+    let deployment = Deployment::empty();
+    record_many(&in_small_files(&deployment), 12);
+    let verification = verify(&deployment.path("audit"), None, &[], &PrunesOnce(&deployment, std::sync::Once::new()));
+    assert!(verification.as_ref().is_ok_and(|found| found.is_intact() && found.records < 5), "{verification:?}");
 }

@@ -159,3 +159,15 @@ fn cancelling_or_leaving_ends_a_call_and_is_recorded(dialect: Dialect) {
 }
 
 on_engines!(cancelling_or_leaving_ends_a_call_and_is_recorded);
+
+#[test]
+fn a_stray_answer_before_the_handshake_does_not_end_the_server() {
+    let shop = shop(Dialect::Sqlite);
+    let deployment = Deployment::on(&shop, EVERYTHING);
+    let mut client = Client::spawn(deployment.command(&["serve", "--policy", "sqlward.toml"]));
+    client.write_line(r#"{"jsonrpc":"2.0","id":7,"result":{}}"#);
+    client.write_line(r#"{"jsonrpc":"2.0","id":8,"error":{"code":1,"message":"no"}}"#);
+    let hello =
+        json!({"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": {"name": "a", "version": "1"}});
+    assert_eq!(client.request("initialize", hello)["result"]["serverInfo"]["name"], "sqlward");
+}

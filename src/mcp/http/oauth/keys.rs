@@ -10,7 +10,7 @@ use governor::{DefaultDirectRateLimiter, Quota, RateLimiter};
 use jsonwebtoken::jwk::{Jwk, PublicKeyUse};
 use jsonwebtoken::{DecodingKey, Header};
 use serde::Deserialize;
-use tokio::sync::Mutex;
+use tokio::sync::{Mutex, OwnedMutexGuard};
 use url::Url;
 
 use crate::engine::tls::{Tls, TlsFiles, TlsMode};
@@ -27,7 +27,7 @@ const LONGEST_DOCUMENT: usize = 1 << 20;
 pub struct Keys {
     url: Url,
     set: ArcSwapOption<KeySet>,
-    fetching: Mutex<()>,
+    fetching: Arc<Mutex<()>>,
     /// Anyone can send a token that names an unknown key.
     fetches: DefaultDirectRateLimiter,
 }
@@ -40,26 +40,31 @@ struct KeySet {
 impl Keys {
     pub fn new(url: Url) -> Self {
         let fetches = RateLimiter::direct(Quota::per_minute(FETCHES_A_MINUTE));
-        Self { url, set: ArcSwapOption::empty(), fetching: Mutex::new(()), fetches }
+        Self { url, set: ArcSwapOption::empty(), fetching: Arc::default(), fetches }
     }
 
     /// The keys that may have signed a token with this header.
-    pub async fn for_token(&self, header: &Header) -> Result<Vec<DecodingKey>, Rejection> {
+    pub async fn for_token(self: &Arc<Self>, header: &Header) -> Result<Vec<DecodingKey>, Rejection> {
         let asked = Instant::now();
         let known = self.usable().filter(|set| !set.matching(header).is_empty());
         let turn = match known {
-            None => Some(self.fetching.lock().await),
+            None => Some(Arc::clone(&self.fetching).lock_owned().await),
             // One caller refreshes, and the others need not wait for it.
-            Some(set) if set.fetched.elapsed() > REFRESH_AGE => self.fetching.try_lock().ok(),
+            Some(set) if set.fetched.elapsed() > REFRESH_AGE => Arc::clone(&self.fetching).try_lock_owned().ok(),
             Some(_) => None,
         };
         if turn.is_some() && self.usable().is_none_or(|set| set.fetched < asked) && self.fetches.check().is_ok() {
-            match self.fetch().await {
-                Ok(set) => self.set.store(Some(Arc::new(set))),
-                Err(error) => tracing::error!(error = format!("{error:#}"), "cannot fetch the keys at oauth.jwks_url"),
-            }
+            // A task, or callers that hang up could waste every fetch.
+            _ = tokio::spawn(Arc::clone(self).refresh(turn)).await;
         }
         Ok(self.usable().ok_or(Rejection::NoKeys)?.matching(header))
+    }
+
+    async fn refresh(self: Arc<Self>, _turn: Option<OwnedMutexGuard<()>>) {
+        match self.fetch().await {
+            Ok(set) => self.set.store(Some(Arc::new(set))),
+            Err(error) => tracing::error!(error = format!("{error:#}"), "cannot fetch the keys at oauth.jwks_url"),
+        }
     }
 
     fn usable(&self) -> Option<Arc<KeySet>> {

@@ -1,7 +1,7 @@
 //! Access tokens from an issuer that runs on loopback.
 
 use std::io::{BufRead, BufReader, Write};
-use std::net::TcpListener;
+use std::net::{Shutdown, TcpListener};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
@@ -15,7 +15,7 @@ use super::tls_front::{sound_and_unsound, trusting};
 use super::{ONE, OWN_TENANT, edit_policy, team};
 use crate::mcp::records;
 use crate::support::certificates::Authority;
-use crate::support::{Database, Deployment, Dialect, Service, shop};
+use crate::support::{Database, Deployment, Dialect, Service, eventually, message, shop};
 
 const AUDIENCE: &str = "https://db.example/mcp";
 
@@ -230,6 +230,22 @@ fn keys_rotate_and_unknown_ones_cannot_flood_the_issuer() {
     (0..100).for_each(|number| assert_eq!(status(&new, &format!("key {number}")), 401));
     assert!(issuer.fetches.load(Ordering::SeqCst) < 20);
     assert_eq!(status(&new, "new"), 200);
+}
+
+#[test]
+fn a_caller_who_hangs_up_wastes_no_fetch() {
+    let (key, shop) = (Key::ecdsa(), shop(Dialect::Sqlite));
+    let issuer = Issuer::start(json!([key.public("k")]));
+    let deployment = issuer.deployment(&shop);
+    let service = Service::start(&deployment, &[]);
+    let (delay, mut hasty) = (issuer.keys.lock(), service.connect());
+    hasty.send_message(&key.token("ES256", "unknown", &json!({})), &[], &message("ping", json!({})));
+    eventually("the keys are asked for", || (issuer.fetches.load(Ordering::SeqCst) == 1).then_some(()));
+    hasty.stream.get_ref().shutdown(Shutdown::Write).unwrap();
+    assert!(hasty.receive().is_err());
+    drop(delay);
+    assert_eq!(service.ping(&key.token("ES256", "k", &issuer.claims()), &[]).status, 200);
+    assert_eq!(issuer.fetches.load(Ordering::SeqCst), 1);
 }
 
 #[test]

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::{ONE, OWN_TENANT, TWO, edit_policy, team};
 use crate::mcp::{ENDLESS, records, wait_for_requests};
 use crate::support::{
-    Dialect, HttpConnection, Service, eventually, message, on_engines, principal, query_message, shop,
+    Deployment, Dialect, HttpConnection, Service, eventually, message, on_engines, principal, query_message, shop,
 };
 
 const PATIENT: &str = "[roles.tester.limits]\ntimeout = '10m'\n";
@@ -110,4 +110,44 @@ fn it_is_ready_while_a_database_can_be_reached() {
     assert_eq!(["/healthz", "/readyz"].map(|path| service.get(path, &[]).status), [200, 503]);
     std::fs::rename(&elsewhere, shop.path()).unwrap();
     eventually("it is ready", || (service.get("/readyz", &[]).status == 200).then_some(()));
+}
+
+fn an_asker_who_hangs_up_does_not_make_it_unready(dialect: Dialect) {
+    let shop = shop(dialect);
+    let deployment = team(&shop, "");
+    for _ in 0..5 {
+        let service = Service::start(&deployment, &[]);
+        let mut hasty = service.connect();
+        hasty.send("GET", "/readyz", &[], "");
+        assert_eq!(service.get("/healthz", &[]).status, 200);
+        drop(hasty);
+        assert_eq!(service.get("/readyz", &[]).status, 200);
+    }
+}
+
+on_engines!(an_asker_who_hangs_up_does_not_make_it_unready: postgres);
+
+#[test]
+fn a_saved_query_that_the_schema_broke_does_not_keep_a_token_alive() {
+    let shop = shop(Dialect::Sqlite);
+    let saved = "[queries.names]\ndatabase = 'shop'\nroles = ['tester']\ndescription = 'Names'\n\
+                 sql = 'SELECT name FROM users'\n";
+    let deployment = team(&shop, saved);
+    let service = Service::start(&deployment, &[]);
+    shop.execute("ALTER TABLE users RENAME COLUMN name TO full_name");
+    edit_policy(&deployment, &principal("two", "tester", 2), "");
+    eventually("the token is refused", || (service.ping(TWO, &[]).status == 401).then_some(()));
+    assert!(service.log().contains("the saved query names is refused"), "{}", service.log());
+}
+
+#[test]
+fn removing_the_last_principal_does_not_open_the_door_again() {
+    let shop = shop(Dialect::Sqlite);
+    let deployment = Deployment::on(&shop, "allow = ['users']\n# Callers\n");
+    let service = Service::start(&deployment, &["--no-auth"]);
+    edit_policy(&deployment, "# Callers", &principal("one", "tester", 1));
+    eventually("a token is needed", || (service.ping("", &[]).status == 401).then_some(()));
+    edit_policy(&deployment, &principal("one", "tester", 1), "");
+    eventually("the token is refused", || (service.ping(ONE, &[]).status == 401).then_some(()));
+    assert_eq!(service.ping("", &[]).status, 401);
 }
