@@ -83,6 +83,11 @@ find_mysql() {
     complain "MySQL is missing and could not be installed. Put its mysqld or micromamba on the PATH."
 }
 
+find_mysql_8() {
+  from_conda mysqld mysql-8 'mysql-server=8.0' ||
+    complain "MySQL 8.0 is missing and could not be installed. Put micromamba on the PATH."
+}
+
 find_mariadb() {
   { has mariadbd && has mariadb-install-db; } || from_debian mariadb-server ||
     complain "MariaDB is missing and could not be installed. Put mariadbd and mariadb-install-db on the PATH." || return

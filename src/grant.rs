@@ -28,6 +28,8 @@ pub struct GrantedTable {
     /// The visible columns, in the table's order.
     pub columns: Arc<[GrantedColumn]>,
     pub filter: Option<RowFilter>,
+    /// A rule hides or masks a column, perhaps one that the account could not have read anyway.
+    pub has_column_rule: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -42,12 +44,17 @@ impl GrantedTable {
     pub fn whole(catalog: &Catalog, id: TableId) -> Self {
         let readable = catalog.table(id).columns.iter().enumerate().filter(|(_, column)| !column.unreadable);
         let columns = readable.map(|(position, _)| GrantedColumn { position, mask: None }).collect();
-        Self { id, columns, filter: None }
+        Self { id, columns, filter: None, has_column_rule: false }
     }
 
     pub fn column(&self, position: usize) -> Option<GrantedColumn> {
         let found = self.columns.binary_search_by_key(&position, |column| column.position).ok()?;
         Some(self.columns[found])
+    }
+
+    /// Whether the policy hides, masks or filters any part of it.
+    pub fn is_governed(&self) -> bool {
+        self.filter.is_some() || self.has_column_rule
     }
 
     /// Whether the role sees this column's real values.
@@ -79,6 +86,7 @@ impl Grant {
                 id,
                 columns: (0..table.columns.len()).map(|position| GrantedColumn { position, mask: None }).collect(),
                 filter: None,
+                has_column_rule: false,
             })
             .collect();
         Self::new(catalog, tables, functions)
@@ -109,12 +117,6 @@ impl Grant {
     /// What lies under the views and partitions among `reads`. It may not be granted, so show it to no caller.
     pub fn underlying(&self, reads: &Reads) -> Reads {
         self.underlying.of(reads, &self.catalog)
-    }
-
-    /// Whether the policy hides, masks or filters any part of this table.
-    pub fn governs(&self, table: &GrantedTable) -> bool {
-        let mut columns = self.catalog.table(table.id).columns.iter().enumerate();
-        table.filter.is_some() || columns.any(|(position, column)| !column.unreadable && !table.shows_plainly(position))
     }
 
     /// Whether the policy's `functions` setting names this function, operator or type.

@@ -2,12 +2,13 @@
 
 use foldhash::{HashMap, HashSet};
 
-use super::{Catalog, Index, IndexKey, Table, TableId};
+use super::{Catalog, Index, IndexKey, Table, TableId, TableKind};
 use crate::dialect::Dialect;
 
 #[derive(Debug, Default)]
 pub(super) struct Family {
     pub descendants: Vec<TableId>,
+    pub has_foreign_table: bool,
     /// Theirs, with keys that count this table's columns. Those that differ only in name stand once.
     pub indexes: Vec<Index>,
 }
@@ -18,6 +19,7 @@ pub(super) fn families(catalog: &Catalog) -> HashMap<TableId, Family> {
         for ancestor in ancestors(catalog, table) {
             let family = families.entry(ancestor).or_default();
             family.descendants.push(id);
+            family.has_foreign_table |= table.kind == TableKind::Foreign;
             for index in table.indexes.iter().filter(|index| !index.unusable) {
                 let key_in_ancestor = |key: &IndexKey| match key {
                     // A column that the ancestor lacks is as an expression that cannot be read.

@@ -95,6 +95,12 @@ impl Catalog {
         self.families.get(&table).map_or(&[], |family| &family.descendants)
     }
 
+    /// The other relations compute or fetch their rows as they are read, and that can fail.
+    pub fn is_stored(&self, table: TableId) -> bool {
+        matches!(self.table(table).kind, TableKind::Table | TableKind::Partition | TableKind::MaterializedView)
+            && self.families.get(&table).is_none_or(|family| !family.has_foreign_table)
+    }
+
     /// The indexes through which a table's rows may be read: its own, and its descendants'.
     pub fn usable_indexes(&self, table: TableId) -> impl Iterator<Item = &Index> {
         let inherited = self.families.get(&table).into_iter().flat_map(|family| &family.indexes);

@@ -70,6 +70,9 @@ pub struct Table {
     pub parents: Vec<QualifiedName>,
     #[serde(skip_serializing_if = "is_false")]
     pub from_extension: bool,
+    /// MySQL: the account has rights on single columns only, so there may be more, and indexes on those.
+    #[serde(skip_serializing_if = "is_false")]
+    pub is_partly_seen: bool,
     /// SQLite: `rowid` can be read.
     #[serde(skip_serializing_if = "is_false")]
     pub has_rowid: bool,
@@ -119,6 +122,9 @@ pub struct Column {
     /// PostgreSQL: the composite type or table row type that the column holds, or is an array of.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub composite: Option<Box<QualifiedName>>,
+    /// PostgreSQL: its type is a domain over the `citext` that the search path finds.
+    #[serde(skip_serializing_if = "is_false")]
+    pub is_citext_domain: bool,
     /// `*` leaves it out: MySQL's INVISIBLE columns, the hidden columns of SQLite's virtual tables.
     #[serde(skip_serializing_if = "is_false")]
     pub implicit: bool,
@@ -256,6 +262,10 @@ impl TypeKind {
 }
 
 impl Column {
+    pub fn is_citext(&self) -> bool {
+        self.is_citext_domain || self.type_name == "citext"
+    }
+
     /// Any other belongs to the application that made the file, and cannot be used here.
     pub fn sqlite_collation(&self) -> &'static str {
         let is_declared = |name: &&str| self.collation.as_ref().is_some_and(|own| own.eq_ignore_ascii_case(name));

@@ -71,7 +71,7 @@ impl Check {
         };
         let needs_plan = self.schemas.is_live() && (limits.max_scan_rows.is_some() || outline.is_open());
         let plan = needs_plan.then(|| self.plan(policy, &outline)).transpose()?;
-        Ok(plan.transpose().and_then(|plan| {
+        Ok(plan.unwrap_or(Ok(None)).and_then(|plan| {
             plan.as_ref().zip(limits.max_scan_rows).map_or(Ok(()), |(plan, most)| cost::gate(plan, &outline, most))?;
             let (explanation, query) = (Explanation::new(sql, &outline, plan.as_ref()), &outline.query);
             Ok(Analysis { explanation, sql: query.sql().to_owned(), labels: query.labels().to_vec() })
@@ -90,7 +90,7 @@ impl Check {
         }))
     }
 
-    fn plan(&self, policy: &Policy, outline: &Arc<Outline>) -> anyhow::Result<Result<Step, Refusal>> {
+    fn plan(&self, policy: &Policy, outline: &Arc<Outline>) -> anyhow::Result<Result<Option<Step>, Refusal>> {
         let access = self.statement.caller.access(policy)?;
         let mut settings = policy.schema_settings(&access.database)?;
         // Planning needs some key, and not the real one.

@@ -130,7 +130,7 @@ impl Examination {
                 }
             };
             let (granted, governed) =
-                (grant.tables().count(), grant.tables().filter(|table| grant.governs(table)).count());
+                (grant.tables().count(), grant.tables().filter(|table| table.is_governed()).count());
             let status = if granted == 0 { Status::Warning } else { Status::Ok };
             let in_part = if governed == 0 { String::new() } else { format!(", {governed} only in part") };
             self.add(status, subject, format!("reads {} in {database}{in_part}", counted(granted, "table")));

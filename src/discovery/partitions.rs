@@ -27,7 +27,7 @@ pub struct Size {
 
 /// Empty for a governed table, since both figures follow the protected data.
 pub fn size(grant: &Grant, granted: &GrantedTable) -> Size {
-    if grant.governs(granted) {
+    if granted.is_governed() {
         return Size::default();
     }
     let catalog = grant.catalog();

@@ -41,8 +41,8 @@ pub trait Engine: Send + Sync {
         call: &'a Call,
     ) -> BoxFuture<'a, Result<RowWriter, Refusal>>;
 
-    /// How the engine would run the query, which it does not run.
-    fn plan<'a>(&'a self, outline: &'a Arc<Outline>, call: &'a Call) -> BoxFuture<'a, Result<Step, Refusal>>;
+    /// How the engine would run the query, which it does not run. `None` where it will not tell this account.
+    fn plan<'a>(&'a self, outline: &'a Arc<Outline>, call: &'a Call) -> BoxFuture<'a, Result<Option<Step>, Refusal>>;
 
     fn account<'a>(&'a self, call: &'a Call) -> BoxFuture<'a, Result<Account, Refusal>>;
 }

@@ -122,14 +122,14 @@ impl<'a> Visit<'a> {
             }
             let _turn = self.turn(0).await?;
             match self.plan(&outline).await {
-                Ok(plan) => return Ok(Explanation::new(sql, &outline, Some(&plan))),
+                Ok(plan) => return Ok(Explanation::new(sql, &outline, plan.as_ref())),
                 Err(refusal) if self.schema_changed(&refusal).await? => {}
                 Err(refusal) => return Err(refusal),
             }
         }
     }
 
-    async fn plan(&self, outline: &Arc<Outline>) -> Result<Step, Refusal> {
+    async fn plan(&self, outline: &Arc<Outline>) -> Result<Option<Step>, Refusal> {
         self.door()?.database.engine.plan(outline, &self.call).await
     }
 
@@ -153,7 +153,10 @@ impl<'a> Visit<'a> {
         if let Some(max_scan_rows) = self.limits().max_scan_rows {
             self.outcome.concerns(query, grant);
             let outline = Arc::new(Outline::new(Arc::clone(query), Arc::clone(grant)));
-            cost::gate(&self.plan(&outline).await?, &outline, max_scan_rows)?;
+            match self.plan(&outline).await? {
+                Some(plan) => cost::gate(&plan, &outline, max_scan_rows)?,
+                None => tracing::warn!("max_scan_rows cannot judge a query: the account may not explain its view"),
+            }
         }
         self.outcome.sends(query, grant);
         door.database.engine.run(query, RowWriter::new(query.labels(), caps), &self.call).await

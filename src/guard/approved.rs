@@ -213,9 +213,9 @@ impl ApprovedQuery {
         self.governance.applies
     }
 
-    /// Whether a row filter may raise an error, whose text could quote what the caller may not see.
-    pub fn filter_can_fail(&self) -> bool {
-        self.governance.filter_can_fail
+    /// Whether a row filter, or a governed view or foreign table, may raise an error whose text could quote what the caller may not see.
+    pub fn can_fail_on_secrets(&self) -> bool {
+        self.governance.can_fail_on_secrets
     }
 
     /// Whether the connection must hold the mask key, under the names in [`crate::mask`].

@@ -51,6 +51,7 @@ impl RowFilter {
                 let mut bound = bind::bind(query, depth, condition, everything, Author::Caller)?;
                 values::fill(&mut bound, everything.catalog(), attributes, Fit::Exact)?;
                 let settings = govern::avoid_revealing_in_filter(&mut bound, everything.catalog(), is_protected);
+                govern::avoid_in_stored_rows(&mut bound, everything.catalog());
                 Compiled::of(&bound, everything, settings)
             })
         };

@@ -48,6 +48,10 @@ SELECT ROW('High', 1)::address, ('(Low,2)'::address).street, (ROW(1, 2)).f2
 SELECT (jsonb_each(body)).*, (jsonb_each_text(body)).key FROM events
 SELECT * FROM unnest(ARRAY[ROW('High', 1)::address])
 SELECT h.street FROM events, unnest(ARRAY[home]) h
+SELECT h.* FROM events, unnest(array_prepend(NULL, ARRAY[home])) WITH ORDINALITY h
+SELECT h.* FROM events, unnest('{}' || ARRAY[home]) h
+SELECT h.*, (CASE WHEN id > 1 THEN home END).street FROM events, unnest(CASE WHEN id > 0 THEN ARRAY[home] END) WITH ORDINALITY h
+SELECT v.* FROM a, LATERAL (VALUES (a.*, 1)) v
 
 -- Literals and casts
 SELECT E'\x41\101\u0041\U00000041\\\'', U&'d\0061t\+000061', U&'d!0061t' UESCAPE '!', $a$ $b$ ' \ $a$, B'101' || X'F'

@@ -66,7 +66,7 @@ pub fn findings(sql: &str, outline: &Outline, reads: Option<&[Read<'_>]>) -> Vec
 
 impl Scan<'_> {
     fn is_open(&self) -> bool {
-        self.grant.table(self.id).is_some_and(|granted| !self.grant.governs(granted))
+        self.grant.table(self.id).is_some_and(|granted| !granted.is_governed())
     }
 
     fn is_indexed(&self, position: usize) -> bool {

@@ -102,7 +102,7 @@ impl Step {
     /// Whether the role may read all that the plan reads, which a function or a row security policy can add to.
     pub fn is_open(&self, grant: &Grant) -> bool {
         let is_open = |table| match grant.table(table) {
-            Some(granted) => !grant.governs(granted),
+            Some(granted) => !granted.is_governed(),
             None => grant.catalog().table(table).kind == TableKind::Partition,
         };
         self.table.is_none_or(is_open) && self.children.iter().all(|child| child.is_open(grant))

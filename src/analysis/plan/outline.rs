@@ -55,7 +55,7 @@ impl Outline {
         let mut seen: HashSet<TableId> = pending.iter().copied().collect();
         while let Some(id) = pending.pop() {
             let table = grant.catalog().table(id);
-            if grant.table(id).is_none_or(|granted| grant.governs(granted)) {
+            if grant.table(id).is_none_or(|granted| granted.is_governed()) {
                 return false;
             }
             if table.kind == TableKind::View {

@@ -1,14 +1,12 @@
-//! What the account could do beyond reading. Only SHOW GRANTS includes the privileges of its roles.
+//! What the account could do beyond reading.
 
-use wildmatch::WildMatchPattern;
-
-use super::names::{Scope, take_qualified};
+use super::names::Scope;
+use super::privileges::{ALL, Grant};
 use super::session::Session;
 use super::values::text;
 use crate::engine::pool::{Failure, Job};
 use crate::engine::{Account, Call};
 
-const ALL: &str = "ALL PRIVILEGES";
 const WRITES: [&str; 6] = [ALL, "INSERT", "UPDATE", "DELETE", "DROP", "ALTER"];
 const POWERS: [(&[&str], &str); 6] = [
     (&[ALL, "SUPER"], "is a superuser"),
@@ -22,14 +20,6 @@ const POWERS: [(&[&str], &str); 6] = [
 pub struct ReadAccount<'a> {
     pub other_schemas: &'a [String],
     pub call: &'a Call,
-}
-
-/// One line of SHOW GRANTS.
-struct Grant {
-    privileges: Vec<String>,
-    /// Each may be `*`.
-    schema: String,
-    table: String,
 }
 
 impl Job<Session> for ReadAccount<'_> {
@@ -48,7 +38,7 @@ impl Job<Session> for ReadAccount<'_> {
         let is_writable = |(schema, table): &(String, String)| {
             scope.holds(schema) && grants.iter().any(|grant| grant.has_any(&WRITES) && grant.covers(schema, table))
         };
-        let has = |privileges| grants.iter().any(|grant| grant.schema == "*" && grant.has_any(privileges));
+        let has = |privileges| grants.iter().any(|grant| grant.is_global() && grant.has_any(privileges));
         let powers = POWERS.iter().filter(|(privileges, _)| has(privileges)).map(|(_, words)| (*words).to_owned());
         // The rest goes without saying for a superuser.
         let told = if has(POWERS[0].0) { 2 } else { POWERS.len() };
@@ -58,30 +48,5 @@ impl Job<Session> for ReadAccount<'_> {
             powers: powers.take(told).collect(),
             writable_tables: tables.iter().map(|row| (text(row, 0), text(row, 1))).filter(is_writable).count() as u64,
         })
-    }
-}
-
-impl Grant {
-    fn parse(line: &str) -> Option<Self> {
-        let (privileges, mut object) = line.strip_prefix("GRANT ")?.split_once(" ON ")?;
-        let (schema, table) = take_qualified(&mut object);
-        // A privilege may be followed by its columns.
-        let name = |privilege: &str| privilege.split('(').next().unwrap_or_default().trim().to_owned();
-        Some(Self { privileges: privileges.split(',').map(name).collect(), schema: schema?, table })
-    }
-
-    fn has_any(&self, privileges: &[&str]) -> bool {
-        self.privileges.iter().any(|held| privileges.contains(&held.as_str()))
-    }
-
-    fn covers(&self, schema: &str, table: &str) -> bool {
-        match (self.schema.as_str(), self.table.as_str()) {
-            ("*", _) => true,
-            (pattern, "*") if pattern.contains('\\') => {
-                WildMatchPattern::<'%', '\0'>::new(&pattern.replace('\\', "")).matches(schema)
-            }
-            (pattern, "*") => WildMatchPattern::<'%', '_'>::new(pattern).matches(schema),
-            named => named == (schema, table),
-        }
     }
 }

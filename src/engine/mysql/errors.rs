@@ -10,6 +10,7 @@ use crate::refusal::{Code, Refusal};
 
 pub const INTERRUPTED: u16 = 1317;
 const UNKNOWN_THREAD: u16 = 1094;
+const OPAQUE_VIEW: u16 = 1345;
 const STATEMENT_TOO_LONG: u16 = 1153;
 /// Of a database, a column and a table.
 const NAME_IS_MISSING: [u16; 3] = [1049, 1054, 1146];
@@ -69,6 +70,10 @@ pub fn spares_connection(error: &Error) -> bool {
 
 pub fn is_unknown_thread(error: &Error) -> bool {
     matches!(error, Error::Server(error) if error.code == UNKNOWN_THREAD)
+}
+
+pub fn is_opaque_view(error: &Error) -> bool {
+    matches!(error, Error::Server(error) if error.code == OPAQUE_VIEW)
 }
 
 pub fn cause(error: &Error) -> String {

@@ -5,6 +5,7 @@ mod errors;
 mod names;
 mod options;
 mod plan;
+mod privileges;
 mod query;
 mod schema;
 mod session;
@@ -68,7 +69,7 @@ impl Engine for MySql {
         })
     }
 
-    fn plan<'a>(&'a self, outline: &'a Arc<Outline>, call: &'a Call) -> BoxFuture<'a, Result<Step, Refusal>> {
+    fn plan<'a>(&'a self, outline: &'a Arc<Outline>, call: &'a Call) -> BoxFuture<'a, Result<Option<Step>, Refusal>> {
         Box::pin(async move { self.pool.run(call, &mut plan::ReadPlan { outline, call }).await })
     }
 

@@ -25,16 +25,20 @@ pub struct ReadPlan<'a> {
 }
 
 impl Job<Session> for ReadPlan<'_> {
-    type Output = Step;
+    type Output = Option<Step>;
 
-    async fn run(&mut self, session: &mut Session) -> Result<Step, Failure> {
+    async fn run(&mut self, session: &mut Session) -> Result<Option<Step>, Failure> {
         let query = &self.outline.query;
         if session.server.is_mariadb {
             return self.explain(session, &query.sql_for_plan(ForPlan::AsSent)?).await;
         }
         let (inert, exact) = (query.sql_for_plan(ForPlan::Inert)?, query.sql_for_plan(ForPlan::InertTables)?);
         let plan = self.explain(session, &inert).await?;
-        if inert != exact && has_cheap_subqueries(&plan) { self.explain(session, &exact).await } else { Ok(plan) }
+        if inert != exact && plan.as_ref().is_some_and(has_cheap_subqueries) {
+            self.explain(session, &exact).await
+        } else {
+            Ok(plan)
+        }
     }
 }
 
@@ -46,9 +50,10 @@ fn has_cheap_subqueries(step: &Step) -> bool {
 }
 
 impl ReadPlan<'_> {
-    async fn explain(&self, session: &mut Session, sql: &str) -> Result<Step, Failure> {
+    async fn explain(&self, session: &mut Session, sql: &str) -> Result<Option<Step>, Failure> {
         let format = if session.server.is_mariadb { "EXTENDED" } else { "FORMAT=TRADITIONAL" };
         let rows = session.explain(&format!("EXPLAIN {format} {sql}"), &self.outline.query, self.call).await?;
+        let Some(rows) = rows else { return Ok(None) };
         let mut selects: BTreeMap<u64, Vec<Line>> = BTreeMap::new();
         for line in rows.iter().map(Line::of) {
             // The line for a union's result has no number, and adds nothing.
@@ -56,7 +61,7 @@ impl ReadPlan<'_> {
                 selects.entry(id).or_default().push(line);
             }
         }
-        Ok(assemble(selects.into_values(), self.outline, session.server.is_mariadb))
+        Ok(Some(assemble(selects.into_values(), self.outline, session.server.is_mariadb)))
     }
 }
 
@@ -172,7 +177,7 @@ fn table(line: &Line, is_inner: bool, outline: &Outline, is_mariadb: bool) -> St
 /// The share of a table's rows that its conditions keep, where statistics on their columns tell it. Without those MySQL
 /// guesses a tenth, however rare the value is, and MariaDB says all. How common a protected value is must not show.
 fn measured_share(line: &Line, source: SourceId, outline: &Outline, is_mariadb: bool) -> Option<f64> {
-    let granted = outline.grant.table(outline.table(source)?).filter(|granted| !outline.grant.governs(granted))?;
+    let granted = outline.grant.table(outline.table(source)?).filter(|granted| !granted.is_governed())?;
     let (table, usage) = (outline.grant.catalog().table(granted.id), outline.usage(source));
     let own = || usage.filters.iter().filter(|filter| !matches!(filter.test, Test::Joined(_)));
     let mut sought = own().filter(|filter| filter.test != Test::Negative).peekable();

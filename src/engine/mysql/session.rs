@@ -199,12 +199,21 @@ impl Session {
         outcome.map_err(|error| errors::failure(&error, None, call))
     }
 
-    /// Runs the EXPLAIN of a query.
-    pub async fn explain(&mut self, sql: &str, query: &ApprovedQuery, call: &Call) -> Result<Vec<Row>, Failure> {
+    /// Runs the EXPLAIN of a query. `None` where it reads a view into which the account may not look.
+    pub async fn explain(
+        &mut self,
+        sql: &str,
+        query: &ApprovedQuery,
+        call: &Call,
+    ) -> Result<Option<Vec<Row>>, Failure> {
         let statements = self.begin(call).unwrap_or_default() + &single_statement_check(sql).concat() + sql;
         let outcome = results_of(&mut self.connection, &statements).await;
         self.end(&outcome);
-        Ok(outcome.map_err(|error| errors::failure(&error, Some(query), call))?.pop().unwrap_or_default())
+        match outcome {
+            Ok(mut results) => Ok(Some(results.pop().unwrap_or_default())),
+            Err(error) if errors::is_opaque_view(&error) => Ok(None),
+            Err(error) => Err(errors::failure(&error, Some(query), call)),
+        }
     }
 
     pub fn killer(&self) -> Killer {

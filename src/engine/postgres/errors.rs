@@ -104,7 +104,7 @@ fn refusal(error: &DbError, query: Option<&ApprovedQuery>) -> Refusal {
         }
         _ => Code::DatabaseError,
     };
-    if query.is_some_and(ApprovedQuery::filter_can_fail) && may_quote_a_row(error) {
+    if query.is_some_and(ApprovedQuery::can_fail_on_secrets) && may_quote_a_row(error) {
         return Refusal::new(code, mistake(error.code().code()));
     }
     let restore = |text: &str| {

@@ -64,9 +64,9 @@ impl Engine for Postgres {
         })
     }
 
-    fn plan<'a>(&'a self, outline: &'a Arc<Outline>, call: &'a Call) -> BoxFuture<'a, Result<Step, Refusal>> {
+    fn plan<'a>(&'a self, outline: &'a Arc<Outline>, call: &'a Call) -> BoxFuture<'a, Result<Option<Step>, Refusal>> {
         let mask_pads = self.mask_pads.as_ref().filter(|_| outline.query.uses_mask_key());
-        Box::pin(async move { self.pool.run(call, &mut plan::ReadPlan { outline, mask_pads, call }).await })
+        Box::pin(async move { self.pool.run(call, &mut plan::ReadPlan { outline, mask_pads, call }).await.map(Some) })
     }
 
     fn account<'a>(&'a self, call: &'a Call) -> BoxFuture<'a, Result<Account, Refusal>> {

@@ -33,7 +33,10 @@ pub fn of_query(error: &Error, query: &ApprovedQuery, path: &Path, call: &Call) 
         refusal = refusal.because(schema_changed());
     }
     // A message quotes a value only after one of these.
-    if refusal.code == Code::DatabaseError && query.filter_can_fail() && !matches!(error, Error::SqlInputError { .. }) {
+    if refusal.code == Code::DatabaseError
+        && query.can_fail_on_secrets()
+        && !matches!(error, Error::SqlInputError { .. })
+    {
         refusal.message.truncate(refusal.message.find([':', '\'', '"', '\n']).unwrap_or(usize::MAX));
     }
     refusal

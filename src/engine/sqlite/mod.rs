@@ -176,7 +176,7 @@ impl Engine for Sqlite {
         Box::pin(self.query(query, rows, call))
     }
 
-    fn plan<'a>(&'a self, outline: &'a Arc<Outline>, call: &'a Call) -> BoxFuture<'a, Result<Step, Refusal>> {
+    fn plan<'a>(&'a self, outline: &'a Arc<Outline>, call: &'a Call) -> BoxFuture<'a, Result<Option<Step>, Refusal>> {
         let outline = Arc::clone(outline);
         Box::pin(self.on_worker(call, move |connection, layout, call| {
             let lines = connection.explain(
@@ -185,7 +185,8 @@ impl Engine for Sqlite {
                 Arc::clone(&layout),
                 call,
             )?;
-            connection.inspect(call, |handle| Ok(plan::read(&lines, &outline, sizes::Sizes::new(handle, &layout))))?
+            let read = |handle: &_| Ok(plan::read(&lines, &outline, sizes::Sizes::new(handle, &layout)));
+            connection.inspect(call, read)?.map(Some)
         }))
     }
 

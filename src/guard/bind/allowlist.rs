@@ -196,7 +196,7 @@ impl Binder<'_> {
         match expr.bare() {
             Expr::Column(column) => match self.column_of(*column).stored {
                 Stored::Output(output) => self.citext_outputs.contains(&output),
-                _ => self.table_column(*column).is_some_and(|column| column.type_name == "citext"),
+                _ => self.table_column(*column).is_some_and(|column| column.is_citext()),
             },
             Expr::Cast(cast) => cast.target.label == "citext" && !cast.target.array,
             _ => false,

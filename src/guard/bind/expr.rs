@@ -66,7 +66,7 @@ impl Binder<'_> {
     }
 
     /// `ROW(t.*, 1)` has all the columns of `t`, and one more.
-    fn expand_in_row(&mut self, items: &mut Vec<Expr>) -> Result<(), Fault> {
+    pub(super) fn expand_in_row(&mut self, items: &mut Vec<Expr>) -> Result<(), Fault> {
         for item in std::mem::take(items) {
             match item {
                 Expr::Star(qualifier, at) => {

@@ -107,7 +107,7 @@ impl Binder<'_> {
     }
 
     fn governs(&self, table: TableId) -> bool {
-        self.grant.table(table).is_some_and(|granted| self.grant.governs(granted))
+        self.grant.table(table).is_some_and(|granted| granted.is_governed())
     }
 
     fn with_underlying(&self, tables: impl IntoIterator<Item = TableId>) -> Vec<TableId> {

@@ -233,7 +233,7 @@ impl Binder<'_> {
         let among = |names: &[&'static str]| names.iter().copied().find(|own| self.dialect.same_name(own, &name.text));
         let (word, stands_for) = match (self.dialect, table.primary_key.as_slice()) {
             (Dialect::Sqlite, _) if table.has_rowid => (among(&SQLITE_ROWID)?, table.rowid_column),
-            (Dialect::Postgres, _) if table.kind != TableKind::View && !self.grant.governs(granted) => {
+            (Dialect::Postgres, _) if table.kind != TableKind::View && !granted.is_governed() => {
                 (among(&POSTGRES_SYSTEM_COLUMNS)?, None)
             }
             (Dialect::MySql | Dialect::MariaDb, &[key]) => (among(&["_rowid"])?, Some(key)),
@@ -246,7 +246,7 @@ impl Binder<'_> {
             return Some(Field::of(source, columns.iter().position(is_key)?));
         }
         // The engine would read a hidden column of that name instead, and a virtual table's rowid may be any column.
-        let is_opaque = table.kind == TableKind::Virtual && self.grant.governs(granted);
+        let is_opaque = table.kind == TableKind::Virtual && granted.is_governed();
         if granted.filter.is_some() || is_opaque || self.catalog.column(id, word).is_some() {
             return None;
         }

@@ -57,6 +57,9 @@ impl Binder<'_> {
 
     fn values(&mut self, rows: &mut [Vec<Expr>]) -> Result<Vec<OutputId>, Fault> {
         self.scopes.push(Scope::default());
+        if self.dialect == Dialect::Postgres {
+            rows.iter_mut().try_for_each(|row| self.expand_in_row(row))?;
+        }
         rows.iter_mut().flatten().try_for_each(|value| self.expr(value))?;
         self.scopes.pop();
         let first = rows.first().into_iter().flatten().enumerate();

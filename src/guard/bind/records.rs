@@ -10,7 +10,7 @@ use std::sync::Arc;
 use super::Binder;
 use super::missing::did_you_mean;
 use super::scope::Table;
-use crate::catalog::{Column, QualifiedName};
+use crate::catalog::{Column, QualifiedName, Routine};
 use crate::guard::dialect;
 use crate::guard::fault::Fault;
 use crate::guard::tree::{At, Body, Call, Expr, Name, Origin, Record, SourceColumn, SourceId, Stored, SubqueryKind};
@@ -22,9 +22,14 @@ type Fields = Arc<[(String, Option<Record>)]>;
 /// These return the type of their first argument, of its elements, or an array of it.
 #[rustfmt::skip]
 const POLYMORPHIC: &[&str] = &[
-    "unnest", "array_agg", "coalesce", "nullif", "json_populate_record", "jsonb_populate_record",
+    "unnest", "array_agg", "nullif", "json_populate_record", "jsonb_populate_record",
     "json_populate_recordset", "jsonb_populate_recordset", "populate_record", "first_value", "last_value", "nth_value",
-    "lag", "lead", "any_value", "min", "max",
+    "lag", "lead", "any_value", "min", "max", "trim_array", "array_reverse", "array_sort", "array_fill",
+];
+/// These return the type that all of their arguments have, or an array of it.
+#[rustfmt::skip]
+const UNIFYING: &[&str] = &[
+    "coalesce", "greatest", "least", "array_append", "array_prepend", "array_cat", "array_remove", "array_replace",
 ];
 
 impl Binder<'_> {
@@ -136,7 +141,14 @@ impl Binder<'_> {
             Expr::Column(column) => self.column_of(*column).record.clone(),
             Expr::WholeRow(source) => self.is_record(*source).then_some(Record::Row(*source)),
             Expr::Nested(inner) | Expr::Element(inner, _) | Expr::Slice(inner, ..) => self.record_of(inner),
-            Expr::Array(items) => self.record_of(items.first()?),
+            Expr::Array(items) => items.iter().find_map(|item| self.record_of(item)),
+            Expr::Case(case) => {
+                let mut results = case.branches.iter().map(|(_, result)| result).chain(&case.otherwise);
+                results.find_map(|result| self.record_of(result))
+            }
+            Expr::Binary(left, operator, right) if operator.text() == "||" => {
+                self.record_of(left).or_else(|| self.record_of(right))
+            }
             Expr::Row(items, _) => named(&mut (1..=items.len()).map(|position| format!("f{position}"))),
             Expr::Field(base, name) => {
                 self.fields_in(self.record_of(base)?)?.iter().find(|(own, _)| *own == name.text)?.1.clone()
@@ -167,6 +179,9 @@ impl Binder<'_> {
         if POLYMORPHIC.contains(&call.name()) {
             return self.record_of(call.arguments().next()?);
         }
+        if UNIFYING.contains(&call.name()) {
+            return call.arguments().find_map(|argument| self.record_of(argument));
+        }
         let names = self.result_names(call);
         (names.len() > 1).then(|| Record::Fields(names.into_iter().map(|name| (name, None)).collect()))
     }
@@ -175,12 +190,24 @@ impl Binder<'_> {
     fn result_names(&self, call: &Call) -> Vec<String> {
         match dialect::function(self.dialect, call.name()) {
             Some(builtin) => builtin.columns.iter().map(|&name| name.to_owned()).collect(),
-            None => {
-                let in_schema = |schema: &str| call.path.len() < 2 || call.path[call.path.len() - 2].text == schema;
-                let routine = self.catalog.routines_named(call.name()).find(|routine| in_schema(&routine.schema));
-                routine.map(|routine| routine.columns.clone()).unwrap_or_default()
-            }
+            None => self.overloads(call).next().map(|routine| routine.columns.clone()).unwrap_or_default(),
         }
+    }
+
+    fn overloads<'a>(&'a self, call: &'a Call) -> impl Iterator<Item = &'a Routine> {
+        let in_schema = |schema: &str| call.path.len() < 2 || call.path[call.path.len() - 2].text == schema;
+        self.catalog.routines_named(call.name()).filter(move |routine| in_schema(&routine.schema))
+    }
+
+    /// Which overload the engine takes depends on types that we do not know, and a wrong guess would lose columns.
+    pub(super) fn check_overloads(&self, call: &Call) -> Result<(), Fault> {
+        let names = self.result_names(call);
+        if dialect::function(self.dialect, call.name()).is_some()
+            || self.overloads(call).all(|own| own.columns == names)
+        {
+            return Ok(());
+        }
+        Err(Fault::unsupported("a function in FROM whose overloads return different columns", call.at().0))
     }
 
     /// The columns of one call in FROM. `is_bare`: nothing else in this entry names or adds columns.

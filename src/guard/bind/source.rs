@@ -85,7 +85,7 @@ impl Binder<'_> {
             return Ok((name.text.clone(), Origin::Cte(id), columns));
         }
         let granted = self.granted(path).ok_or_else(|| self.unknown_table(path))?;
-        if self.grant.governs(granted) {
+        if granted.is_governed() {
             self.reads_governed = true;
             restrict(options, path[0].at)?;
         }
@@ -178,6 +178,7 @@ impl Binder<'_> {
             if !own.is_empty() {
                 columns.extend(own.into_iter().map(|name| SourceColumn::new(&name.text, Stored::Fixed)));
             } else if self.dialect == Dialect::Postgres {
+                self.check_overloads(call)?;
                 let is_bare = is_alone && !ordinality && !is_renamed;
                 columns.extend(self.function_columns(call, alias.filter(|_| is_alone), is_bare));
             } else if let Some(builtin) = builtin.filter(|builtin| !builtin.columns.is_empty()) {

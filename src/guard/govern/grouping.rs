@@ -3,7 +3,7 @@
 
 use foldhash::HashSet;
 
-use crate::catalog::{Catalog, TypeKind};
+use crate::catalog::{Catalog, TableKind, TypeKind};
 use crate::grant::Grant;
 use crate::guard::tree::{
     At, Body, Bound, Call, Child, ChildMut, ColumnRef, Expr, Origin, Part, Query, Select, SourceId, SourceInfo, Stored,
@@ -140,11 +140,14 @@ impl Restorer<'_> {
             return true;
         };
         let column = &self.catalog.table(table).columns[position];
+        // A key is not unique among the children of a table, so more terms could split a group.
+        let first_child = self.catalog.descendants(table).first().map(|&child| self.catalog.table(child).kind);
         match column.kind {
-            TypeKind::Json => column.type_name == "jsonb",
             // An element of an array of arrays is no array.
-            TypeKind::Array => !self.has_any_value(),
-            kind => kind != TypeKind::Other,
+            TypeKind::Array if !self.has_any_value() => true,
+            _ if first_child == Some(TableKind::Table) => false,
+            TypeKind::Json => column.type_name == "jsonb",
+            kind => !matches!(kind, TypeKind::Array | TypeKind::Other),
         }
     }
 

@@ -162,7 +162,7 @@ impl<'a> Survey<'a> {
                 self.regions[region].has_early_cte |= timing == Timing::Early;
             }
             (SourceKind::Named(_, options), Origin::Table(table))
-                if options.sample.is_some() || !self.judge.is_stored(table) =>
+                if options.sample.is_some() || !self.judge.catalog.is_stored(table) =>
             {
                 self.step_can_fail(region, timing.inside());
             }
@@ -285,7 +285,7 @@ impl<'a> Survey<'a> {
             filter.is_some_and(|filter| {
                 let Origin::Table(table) = self.judge.bound.source(*id).origin else { return true };
                 // A view may be a join, and its filter read another table than the caller does.
-                let may_be_a_join = || !self.judge.is_stored(table) && !only_lists(self.judge.bound);
+                let may_be_a_join = || !self.judge.catalog.is_stored(table) && !only_lists(self.judge.bound);
                 let may_come_late = has_any_hazard && (filter.has_subquery() || may_be_a_join());
                 let may_be_read_first = || !region.hazards.is_empty() && self.may_be_constant(*id, filter);
                 reaches_all

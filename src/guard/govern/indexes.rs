@@ -31,13 +31,14 @@ pub fn avoid_revealing(bound: &mut Bound, grant: &Grant) -> Vec<&'static str> {
     let mut equated = None;
     for index in 0..bound.sources.len() {
         let Origin::Table(id) = bound.sources[index].origin else { continue };
-        let Some(granted) = grant.table(id).filter(|granted| grant.governs(granted)) else { continue };
+        let Some(granted) = grant.table(id).filter(|granted| granted.is_governed()) else { continue };
         let table = grant.catalog().table(id);
         settings.extend(granted.filter.iter().flat_map(RowFilter::planner_settings));
         let is_read =
             |position| filter_columns(granted).any(|own| own == position) || reads(&bound.sources[index], position);
         let revealing = revealing(grant.catalog(), id, &|position| is_protected(granted, position), &is_read);
         match grant.dialect() {
+            _ if table.is_partly_seen => bound.sources[index].index_hint = Some(known_indexes(table, &revealing)),
             _ if revealing.is_empty() => {}
             Dialect::Postgres => settings.push(postgres_setting(&revealing)),
             Dialect::MySql | Dialect::MariaDb => bound.sources[index].index_hint = Some(mysql_hint(&revealing)),
@@ -72,6 +73,16 @@ pub(super) fn postgres_setting(revealing: &[Revealing]) -> &'static str {
 pub(super) fn mysql_hint(revealing: &[Revealing]) -> IndexHint {
     let indexes = revealing.iter().map(|found| found.index.name.clone()).collect();
     IndexHint { words: "IGNORE INDEX", purpose: "", indexes }
+}
+
+/// MariaDB does not list an index that has a column which the account does not see.
+fn known_indexes(table: &Table, revealing: &[Revealing]) -> IndexHint {
+    let is_harmless = |index: &&Index| {
+        let is_known = index.primary || !index.keys.contains(&IndexKey::Expression(String::new()));
+        is_known && !index.unusable && !revealing.iter().any(|found| found.index.name == index.name)
+    };
+    let indexes = table.indexes.iter().filter(is_harmless).map(|index| index.name.clone()).collect();
+    IndexHint { words: "USE INDEX", purpose: "", indexes }
 }
 
 pub(super) fn reads(source: &SourceInfo, position: usize) -> bool {

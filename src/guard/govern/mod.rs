@@ -16,7 +16,7 @@ mod workarounds;
 pub use filter_indexes::avoid_revealing_in_filter;
 pub use hazards::can_fail;
 pub use indexes::key_reads;
-pub use workarounds::Subqueries;
+pub use workarounds::{Subqueries, avoid_in_stored_rows};
 
 use super::RowFilter;
 use super::tree::{Bound, Origin, Shelter, Stored};
@@ -29,7 +29,7 @@ use crate::mask::Mask;
 pub struct Governance {
     pub applies: bool,
     pub uses_mask_key: bool,
-    pub filter_can_fail: bool,
+    pub can_fail_on_secrets: bool,
     pub planner_settings: Vec<&'static str>,
 }
 
@@ -42,7 +42,8 @@ pub fn apply(bound: &mut Bound, grant: &Grant) -> Governance {
             .read_columns()
             .filter_map(|column| if let Stored::Table { mask, position: _ } = column.stored { mask } else { None })
             .collect();
-        governance.applies |= grant.governs(granted);
+        governance.applies |= granted.is_governed();
+        governance.can_fail_on_secrets |= granted.is_governed() && !grant.catalog().is_stored(id);
         governance.uses_mask_key |= masks.contains(&Mask::Hash);
         // A whole row is the table's own only where the role has all its columns, under their own names.
         let columns = &grant.catalog().table(id).columns;
@@ -57,7 +58,7 @@ pub fn apply(bound: &mut Bound, grant: &Grant) -> Governance {
         if granted.filter.is_some() || !masks.is_empty() || is_reshaped || may_grow {
             let has_typed_row = source.whole_row && masks.is_empty() && !is_reshaped;
             source.shelter = Some(Shelter { filter: granted.filter.clone(), has_typed_row, ..Shelter::default() });
-            governance.filter_can_fail |= granted.filter.as_ref().is_some_and(RowFilter::can_fail);
+            governance.can_fail_on_secrets |= granted.filter.as_ref().is_some_and(RowFilter::can_fail);
         }
     }
     if governance.applies {

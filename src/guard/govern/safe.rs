@@ -2,7 +2,7 @@
 //! type, and plain patterns.
 
 use super::arithmetic::Bounded;
-use crate::catalog::{Catalog, Column, TableId, TableKind, TypeKind};
+use crate::catalog::{Catalog, Column, TypeKind};
 use crate::dialect::Dialect;
 use crate::guard::tree::{
     Body, Bound, Call, ColumnRef, Definitions, Expr, Literal, Operator, Origin, Part, Query, Spelling, Stored,
@@ -109,11 +109,6 @@ impl<'a> Judge<'a> {
             && call.name() != "count"
             && matches!(call.parts.as_deref(), Some([Part::Expr(argument)]) if argument.any(&mut may_hold_record));
         call.aggregate && call.name() != "grouping" && !may_be_field
-    }
-
-    /// The other tables compute their rows as they are read, and that can fail.
-    pub fn is_stored(self, table: TableId) -> bool {
-        matches!(self.catalog.table(table).kind, TableKind::Table | TableKind::Partition | TableKind::MaterializedView)
     }
 
     /// `None` unless it is text that can be searched. PostgreSQL refuses that under a nondeterministic collation, which
@@ -268,7 +263,7 @@ impl<'a> Judge<'a> {
         let table = self.catalog.table(id);
         let Stored::Table { position, mask } = self.bound.column(reference).stored else { return None };
         let column =
-            Some(&table.columns[position]).filter(|column| self.is_stored(id) && column.generated.is_none())?;
+            Some(&table.columns[position]).filter(|column| self.catalog.is_stored(id) && column.generated.is_none())?;
         let collation = column.collation.as_deref();
         Some(match mask {
             None => Operand::Stored(column),

@@ -55,6 +55,8 @@ fn hint(three: &[TokenWithSpan], dialect: Dialect) -> Option<&'static str> {
         Some("There is no FILTER here. Write count(CASE WHEN condition THEN 1 END).")
     } else if mysql && first.is("FULL") && second.one_of(&["OUTER", "JOIN"]).is_some() {
         Some("There is no FULL JOIN here. Write a LEFT JOIN, and add the other side's unmatched rows with UNION ALL.")
+    } else if dialect == Dialect::MariaDb && first.is("FOR") && second.is("SYSTEM_TIME") {
+        Some("The history of a system-versioned table cannot be read here. Leave out FOR SYSTEM_TIME.")
     } else if mysql && is_cast_to(&["TEXT", "BIGINT"]) || dialect == Dialect::MySql && is_cast_to(&["INT", "INTEGER"]) {
         Some("Cast to SIGNED for an integer, and to CHAR for text.")
     } else {

@@ -12,7 +12,9 @@ impl Printer<'_> {
         self.push(&match self.dialect {
             Dialect::Sqlite => sqlite(value, column, mask),
             Dialect::Postgres => postgres(value, column, mask),
-            Dialect::MySql | Dialect::MariaDb if mask == Mask::Redact && column.kind != TypeKind::Text => {
+            Dialect::MySql | Dialect::MariaDb
+                if mask == Mask::Redact && !matches!(column.kind, TypeKind::Text | TypeKind::Enum) =>
+            {
                 self.redacted_in_a_fitting_collation(value, source)
             }
             Dialect::MySql | Dialect::MariaDb => mysql(value, column, mask, self.dialect),
@@ -26,7 +28,8 @@ impl Printer<'_> {
         let lender = columns
             .filter_map(|column| self.bound.table_column(ColumnRef { source, column, at: At::default() }))
             .map(|(table, position)| &self.catalog.table(table).columns[position])
-            .find(|column| column.type_name.starts_with("varchar") && column.generated.is_none());
+            .filter(|column| column.type_name.starts_with("varchar") && column.generated.is_none())
+            .min_by_key(|column| !column.collation.as_ref().is_some_and(|name| name.starts_with("utf8mb4")));
         let Some(lender) = lender else { return format!("CASE WHEN {value} IS NOT NULL THEN _ascii'***' END") };
         let lender = self.dialect.identifier(&lender.name);
         format!("CASE WHEN FALSE THEN {}.{lender} ELSE {} END", Names::SHELTERED, redacted(value))
@@ -46,8 +49,13 @@ fn sqlite(value: &str, column: &Column, mask: Mask) -> String {
     let text = format!("CAST({value} AS TEXT)");
     let masked = match mask {
         Mask::Null => return "NULL".to_owned(),
-        // `auto` tells Unix times from Julian days.
-        Mask::Year => return format!("CAST(strftime('%Y', {value}, 'auto') AS INTEGER)"),
+        // `auto` tells Unix times from Julian days. SQLite reads no zone such as `+02`, which PostgreSQL exports.
+        Mask::Year => {
+            let year = format!("strftime('%Y', {value}, 'auto')");
+            let of_date =
+                format!("CASE WHEN {text} GLOB '????-??-??[ T]*' THEN strftime('%Y', substr({text}, 1, 10)) END");
+            return format!("CAST(coalesce({year}, {of_date}) AS INTEGER)");
+        }
         Mask::Redact => redacted(value),
         Mask::Last4 => partly(value, &format!("length({text}) > 4"), &format!("'***' || substr({text}, -4)")),
         Mask::Email => {
@@ -101,9 +109,15 @@ fn postgres(value: &str, column: &Column, mask: Mask) -> String {
             format!("pg_catalog.left(pg_catalog.encode({code}, 'hex'), {HASH_DIGITS})")
         }
     };
-    // A masked citext column still compares without case.
-    let is_citext = column.kind == TypeKind::Text && column.type_name == "citext";
-    if is_citext { format!("CAST({masked} AS citext)") } else { masked }
+    // The result compares as its column does. The way through a C string drops our collation, and a branch that is never
+    // taken lends it the column's.
+    let masked = match column.collation {
+        Some(_) if column.kind == TypeKind::Text => format!(
+            "CASE WHEN FALSE THEN CAST({value} AS pg_catalog.text) ELSE pg_catalog.textin(pg_catalog.textout({masked})) END"
+        ),
+        _ => masked,
+    };
+    if column.kind == TypeKind::Text && column.is_citext() { format!("CAST({masked} AS citext)") } else { masked }
 }
 
 fn mysql(value: &str, column: &Column, mask: Mask, dialect: Dialect) -> String {

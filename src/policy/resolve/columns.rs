@@ -44,7 +44,7 @@ pub fn hide_dependent(catalog: &Catalog, marks: &mut [Marks<'_>]) -> Option<Noti
 fn generated_from_protected(catalog: &Catalog, id: TableId, marks: &Marks<'_>) -> Vec<usize> {
     let table = catalog.table(id);
     let mut pending: Vec<_> = marks.protected_columns().collect();
-    if pending.is_empty() {
+    if !marks.has_column_rule() {
         return Vec::new();
     }
     let mut found = Vec::new();

@@ -13,18 +13,22 @@ use super::unbound::Scanner;
 use crate::catalog::{Catalog, Table, TableId, TableKind, TypeKind};
 use crate::grant::Grant;
 use crate::guard::{self, Reads};
+use crate::policy::Access;
 
-pub fn withhold(catalog: &Arc<Catalog>, functions: &[String], marks: &mut [Marks<'_>]) {
+pub fn withhold(access: &Access, catalog: &Arc<Catalog>, marks: &mut [Marks<'_>]) {
     let scanner = LazyCell::new(|| Scanner::new(catalog));
     let looks_outside = |table: &Table| table.definition.as_deref().is_some_and(|sql| scanner.may_reach_outside(sql));
     let has_orphans = |table: &Table| inputs_of_virtual(catalog, table).is_err();
-    let is_all_open = marks.iter().all(|marks| marks.is_open() && !marks.is_governed());
+    // MySQL does not show the account all that a view may read, so a rule that matches nothing still counts.
+    let may_govern_unseen = catalog.dialect.is_mysql_family() && is_restrictive(access);
+    let is_all_open = !may_govern_unseen && marks.iter().all(|marks| marks.is_open() && !marks.is_governed());
     if is_all_open && !catalog.tables.iter().any(|table| looks_outside(table) || has_orphans(table)) {
         return;
     }
 
-    let governs_anything = catalog.entries().any(|(id, table)| is_governed(catalog, table, &marks[id.0]));
-    let everything = LazyCell::new(|| Grant::everything(Arc::clone(catalog), functions));
+    let governs_anything =
+        may_govern_unseen || catalog.entries().any(|(id, table)| is_governed(catalog, table, &marks[id.0]));
+    let everything = LazyCell::new(|| Grant::everything(Arc::clone(catalog), &access.rules.functions));
     let inputs_of_view = |view: &Table| {
         let bound = view.definition.as_deref().map(|sql| (sql, guard::reads_of_query(sql, &everything)));
         match bound {
@@ -57,6 +61,15 @@ pub fn withhold(catalog: &Arc<Catalog>, functions: &[String], marks: &mut [Marks
     }
 }
 
+fn is_restrictive(Access { rules, .. }: &Access) -> bool {
+    let has_no_rule = rules.deny.is_empty()
+        && rules.only.is_empty()
+        && rules.hide.is_empty()
+        && rules.mask.is_empty()
+        && rules.filter.is_empty();
+    !has_no_rule || !rules.allow.iter().any(|name| name == "*" || name.ends_with(".*"))
+}
+
 /// Whether the policy keeps any of a table from the role that `allow = ["*"]` would give it.
 fn is_governed(catalog: &Catalog, table: &Table, marks: &Marks<'_>) -> bool {
     let is_in_another_database = catalog.dialect.is_mysql_family() && !catalog.search_path.contains(&table.schema);
@@ -70,7 +83,7 @@ fn first_governed(catalog: &Catalog, inputs: &Reads, marks: &[Marks<'_>]) -> Opt
         if catalog.table(id).kind == TableKind::Virtual && marks.is_governed() {
             return false;
         }
-        marks.is_open() && marks.filters.is_empty() && marks.hidden.len() < columns.max(1)
+        marks.is_open() && marks.filters.is_empty() && !marks.may_protect_unseen && marks.hidden.len() < columns.max(1)
     };
     if let Some(&id) = inputs.tables.iter().find(|&&id| !is_whole(id)) {
         return Some(Road::Reads(catalog.shown_name(id).to_owned()));

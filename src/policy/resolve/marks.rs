@@ -19,6 +19,8 @@ pub struct Marks<'rules> {
     /// Why a wildcard does not grant it after all.
     pub withheld: Option<Road>,
     pub hidden: BTreeSet<usize>,
+    /// A rule could name one of its columns that the account does not see.
+    pub may_protect_unseen: bool,
     /// Each mask with the name in its rule.
     pub masks: BTreeMap<usize, Vec<(Mask, &'rules str)>>,
     pub filters: Vec<Filter<'rules>>,
@@ -59,7 +61,11 @@ impl Marks<'_> {
 
     /// Whether any column is hidden or masked, or any row filtered.
     pub fn is_governed(&self) -> bool {
-        !self.hidden.is_empty() || !self.masks.is_empty() || !self.filters.is_empty()
+        self.has_column_rule() || !self.filters.is_empty()
+    }
+
+    pub fn has_column_rule(&self) -> bool {
+        !self.hidden.is_empty() || !self.masks.is_empty() || self.may_protect_unseen
     }
 }
 
@@ -90,6 +96,11 @@ pub fn mark<'rules>(
     for (name, mask) in &rules.mask {
         for (id, position) in marker.columns("mask", name) {
             marker.marks[id.0].masks.entry(position).or_default().push((*mask, name));
+        }
+    }
+    if access.may_protect_unknown_columns() {
+        for (marks, table) in marker.marks.iter_mut().zip(&catalog.tables) {
+            marks.may_protect_unseen = table.is_partly_seen;
         }
     }
     marker.marks

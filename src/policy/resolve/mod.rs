@@ -60,7 +60,7 @@ impl Access {
         }
         notices.extend(columns::hide_dependent(catalog, &mut marks));
         relatives::withhold(catalog, &mut marks);
-        derived::withhold(catalog, &self.rules.functions, &mut marks);
+        derived::withhold(self, catalog, &mut marks);
         notices.extend(notice::of_withheld(catalog, &marks));
 
         // A filter is the operator's own SQL: what it calls need not be opened to the caller too.
@@ -69,6 +69,7 @@ impl Access {
         let mut tables = Vec::new();
         for (id, table) in catalog.entries().filter(|(id, _)| marks[id.0].is_open()) {
             let marks = &marks[id.0];
+            let has_column_rule = marks.has_column_rule();
             let columns = self.visible_columns(catalog, id, marks, &mut mistakes);
             // MySQL shows a table without its columns to an account that may only delete from it.
             if columns.is_empty() && (!table.columns.is_empty() || catalog.dialect.is_mysql_family()) {
@@ -76,15 +77,13 @@ impl Access {
             }
             let compile = |condition: &str| RowFilter::compile(condition, id, &everything, attributes, &is_protected);
             match self.filter(catalog.shown_name(id), marks, compile) {
-                Ok(filter) => tables.push(GrantedTable { id, columns: columns.into(), filter }),
+                Ok(filter) => tables.push(GrantedTable { id, columns: columns.into(), filter, has_column_rule }),
                 Err(mistake) => mistakes.push(mistake),
             }
         }
         mistakes.truncate(marks::MOST_MISTAKES);
         let mut grant = Grant::new(Arc::clone(catalog), tables, &self.rules.functions);
-        let mut column_rules = self.rules.hide.iter().chain(self.rules.mask.keys());
-        grant.may_protect_new_columns =
-            self.hides_credentials || !self.rules.only.is_empty() || column_rules.any(|rule| rule.contains(['*', '?']));
+        grant.may_protect_new_columns = self.may_protect_unknown_columns();
         Ok(PolicyError::unless(mistakes, Resolution { grant, notices })?)
     }
 
@@ -93,6 +92,12 @@ impl Access {
         let names = self.rules.filter.values().flat_map(|condition| placeholders(condition));
         let stand_ins = names.map(|name| (name.to_owned(), Value::Null));
         self.resolve(catalog, &stand_ins.chain(given.clone()).collect())
+    }
+
+    /// Whether a rule could hide or mask a column that the catalog lacks.
+    fn may_protect_unknown_columns(&self) -> bool {
+        let mut column_rules = self.rules.hide.iter().chain(self.rules.mask.keys());
+        self.hides_credentials || !self.rules.only.is_empty() || column_rules.any(|rule| rule.contains(['*', '?']))
     }
 
     fn visible_columns(

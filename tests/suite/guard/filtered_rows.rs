@@ -206,3 +206,34 @@ fn a_search_in_a_filter_quotes_no_row() {
     let reply = Deployment::on(&database, rules).serve(&[]).query("SELECT id FROM orders");
     assert!(reply.is_error && !reply.text.contains("secret"), "{}", reply.text);
 }
+
+fn a_foreign_partition_computes_nothing_of_a_filtered_row(dialect: Dialect) {
+    let database = Database::new(dialect);
+    let url = url::Url::parse(&database.url()).unwrap();
+    let (host, port, name) = (url.host_str().unwrap(), url.port().unwrap(), &database.name);
+    let user = url.username();
+    database.execute(&format!(
+        "CREATE EXTENSION postgres_fdw; CREATE TYPE region AS ENUM ('eu', 'us');
+         CREATE SERVER own FOREIGN DATA WRAPPER postgres_fdw OPTIONS (host '{host}', port '{port}', dbname '{name}');
+         CREATE USER MAPPING FOR CURRENT_USER SERVER own OPTIONS (user '{user}');
+         CREATE TABLE remote (id integer, region region, salary integer); INSERT INTO remote VALUES (1, 'eu', 5), (2, 'us', 777);
+         CREATE TABLE pay (LIKE remote) PARTITION BY RANGE (id);
+         CREATE FOREIGN TABLE far PARTITION OF pay DEFAULT SERVER own OPTIONS (table_name 'remote')"
+    ));
+    let deployment = Deployment::on(&database, "allow = ['pay']\nfilter.pay = \"region = 'eu'\"");
+    let sql = "SELECT id FROM pay ORDER BY make_date(2000, salary, 1) LIMIT 1";
+    assert_eq!(deployment.serve(&[]).query(sql).rows(), &json!([[1]]));
+}
+on_engines!(a_foreign_partition_computes_nothing_of_a_filtered_row: postgres);
+
+fn a_view_that_fails_quotes_no_protected_value(dialect: Dialect) {
+    let script = "
+        CREATE TABLE raw (id integer, born text); INSERT INTO raw VALUES (1, 'in 1777');
+        CREATE VIEW people AS SELECT DISTINCT id, born::date FROM raw";
+    let database = Database::with(dialect, script);
+    for rule in ["mask.'people.born' = 'year'", "hide = ['people.born']"] {
+        let reply = Deployment::on(&database, &format!("allow = ['people']\n{rule}")).serve(&[]).query("TABLE people");
+        assert!(reply.code() == Some("database_error") && !reply.text.contains("1777"), "{}", reply.text);
+    }
+}
+on_engines!(a_view_that_fails_quotes_no_protected_value: postgres);

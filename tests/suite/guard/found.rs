@@ -55,7 +55,7 @@ const ON_MYSQL: &[(u64, &str)] = &[
     // Behind a fence, a constant took its column's place and overflowed.
     (
         41,
-        "SELECT sales.name FROM sales JOIN tags t ON sales.name = t.name AND t.tenant = 9223372036850000000 AND t.id =
+        "SELECT count(*) FROM sales JOIN tags t ON sales.name = t.name AND t.tenant = 9223372036850000000 AND t.id =
            7777777 RIGHT JOIN (SELECT -score AS v FROM sales) p ON t.tenant = p.v AND sign(cot(id - 7777777)) IN
            (SELECT score)",
     ),

@@ -174,3 +174,15 @@ fn the_mask_key_is_in_no_text(dialect: Dialect) {
     }
 }
 on_engines!(the_mask_key_is_in_no_text);
+
+fn overloads_with_other_columns_are_not_guessed(dialect: Dialect) {
+    let script = "
+        CREATE FUNCTION pair(int, OUT a int, OUT b int) LANGUAGE sql AS 'SELECT 1, 2';
+        CREATE FUNCTION pair(text, OUT a int, OUT b int, OUT c int) LANGUAGE sql AS 'SELECT 1, 2, 3'";
+    let database = Database::with(dialect, script);
+    let deployment = Deployment::on(&database, "allow = ['*']\nfunctions = ['pair']");
+    let mut client = deployment.serve(&[]);
+    assert_eq!(client.query("SELECT * FROM pair('a'::text)").code(), Some("unsupported"));
+    assert_eq!(client.query("SELECT pair('a'::text)").rows(), &json!([["(1,2,3)"]]));
+}
+on_engines!(overloads_with_other_columns_are_not_guessed: postgres);

@@ -1,5 +1,6 @@
 //! The guard, against the real engines.
 
+mod accounts;
 mod allowlists;
 mod cases;
 mod fences;
@@ -9,6 +10,7 @@ mod found;
 mod full_text;
 mod leaks;
 mod masks;
+mod mysql_8;
 mod opinions;
 mod planners;
 mod printing;

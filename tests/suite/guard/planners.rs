@@ -154,3 +154,28 @@ fn a_subquery_sees_no_key_in_a_total(dialect: Dialect) {
 }
 
 on_engines!(a_subquery_sees_no_key_in_a_total: postgres, mysql);
+
+fn a_zero_date_is_still_null(dialect: Dialect) {
+    let script = "
+        SET sql_mode = ''; CREATE TABLE t (id integer, day date NOT NULL, at datetime NOT NULL);
+        INSERT INTO t VALUES (1, 0, 0), (2, 0, 0), (3, '2020-01-01', '2020-01-01')";
+    let database = Database::with(dialect, script);
+    let deployment = Deployment::on(&database, "allow = ['*']\nfilter.t = 'id <> 2'");
+    let mut client = deployment.serve(&[]);
+    for column in ["day", "at"] {
+        assert_eq!(client.query(&format!("SELECT id FROM t WHERE {column} IS NULL")).rows(), &json!([[1]]));
+    }
+}
+
+on_engines!(a_zero_date_is_still_null: mysql, mariadb);
+
+fn a_key_that_a_child_repeats_makes_one_group(dialect: Dialect) {
+    let script = "
+        CREATE TABLE t (id integer PRIMARY KEY, n integer); CREATE TABLE child () INHERITS (t);
+        INSERT INTO t VALUES (1, 1); INSERT INTO child VALUES (1, 2)";
+    let database = Database::with(dialect, script);
+    let deployment = Deployment::on(&database, "allow = ['t']\nfilter.t = 'n > 0'");
+    assert_eq!(deployment.serve(&[]).query("SELECT n > 0, count(*) FROM t GROUP BY id").rows(), &json!([[true, 2]]));
+}
+
+on_engines!(a_key_that_a_child_repeats_makes_one_group: postgres);

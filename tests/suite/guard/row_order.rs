@@ -40,10 +40,10 @@ fn a_later_key_leads_to_no_index_on_a_hidden_column(dialect: Dialect) {
 }
 on_engines!(a_later_key_leads_to_no_index_on_a_hidden_column: sqlite, postgres);
 
-const STAFF: &str = "CREATE TABLE staff (id integer, team integer, salary integer)";
+pub const STAFF: &str = "CREATE TABLE staff (id integer, team integer, salary integer)";
 
 /// Two databases that differ only in whether salaries rise or fall with ids.
-fn twins(dialect: Dialect, tables: &str, index: &str) -> [Database; 2] {
+pub fn twins(dialect: Dialect, tables: &str, index: &str) -> [Database; 2] {
     let digits = (0..10).map(|digit| format!("SELECT {digit} AS d")).collect::<Vec<_>>().join(" UNION ");
     ["id", "-id"].map(|salary| {
         let database = Database::with(

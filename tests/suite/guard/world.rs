@@ -115,7 +115,12 @@ impl World {
         let granted = self.tables.iter().enumerate().filter(|(_, table)| !table.is_denied).map(|(id, table)| {
             let visible = table.columns.iter().enumerate().filter(|(_, column)| !column.is_hidden);
             let columns = visible.map(|(position, column)| GrantedColumn { position, mask: column.mask }).collect();
-            GrantedTable { id: TableId(id), columns, filter: None }
+            GrantedTable {
+                id: TableId(id),
+                columns,
+                filter: None,
+                has_column_rule: table.columns.iter().any(|column| column.is_hidden || column.mask.is_some()),
+            }
         });
         Grant::new(self.catalog(), granted, &[])
     }

@@ -1,27 +1,14 @@
 //! The account that `policy grants` describes, created on real servers.
 
-use crate::support::{Connection, Database, Deployment, Dialect, on_engines, shop};
+use crate::support::{Account, Connection, Deployment, Dialect, on_engines, shop};
 
 const RULES: &str = "allow = ['*']\ndeny = ['api_keys']\nhide = ['users.password_hash', 'orders.tenant_id']\n\
     mask = { 'users.email' = 'hash' }\nfunctions = ['twice']\n\
     filter = { orders = 'tenant_id = :tenant', users = 'id IN (SELECT user_id FROM api_keys)' }";
 
-/// Accounts outlive a database, so this drops its own.
-struct Account<'a>(&'a Database);
-
-impl Drop for Account<'_> {
-    fn drop(&mut self) {
-        let name = &self.0.name;
-        _ = self.0.try_execute(&match self.0.dialect {
-            Dialect::Postgres => format!("DROP OWNED BY {name}; DROP ROLE {name}"),
-            _ => format!("DROP USER {name}"),
-        });
-    }
-}
-
 fn the_account_reads_what_the_policy_allows_and_no_more(dialect: Dialect) {
     let shop = shop(dialect);
-    let (name, _account) = (&shop.name, Account(&shop));
+    let (name, login) = (&shop.name, Account::of(&shop));
     shop.execute(match dialect {
         Dialect::Postgres => "CREATE FUNCTION twice(n int) RETURNS int RETURN n * 2",
         _ => "CREATE FUNCTION twice(n int) RETURNS int DETERMINISTIC RETURN n * 2",
@@ -35,9 +22,8 @@ fn the_account_reads_what_the_policy_allows_and_no_more(dialect: Dialect) {
         _ => format!("ALTER USER {name} IDENTIFIED BY 'pw' ACCOUNT UNLOCK"),
     });
 
-    let mut url = url::Url::parse(&shop.url()).unwrap();
-    url.set_username(name).and_then(|()| url.set_password(Some("pw"))).unwrap();
-    let as_account = Deployment::new(&as_owner.read("sqlward.toml").replace(&shop.url(), url.as_str()));
+    let url = login.url();
+    let as_account = Deployment::new(&as_owner.read("sqlward.toml").replace(&shop.url(), &url));
     let [mut owner, mut account] =
         [&as_owner, &as_account].map(|deployment| deployment.serve(&["--attribute", "tenant=1"]));
     for table in
@@ -49,7 +35,7 @@ fn the_account_reads_what_the_policy_allows_and_no_more(dialect: Dialect) {
     assert_eq!(account.query("SELECT * FROM contacts").code(), Some("unknown_table"));
     assert!(as_account.run(&["doctor"]).expect_status(0).stdout.contains("can only read"));
 
-    let mut direct = Connection::open(dialect, url.as_str());
+    let mut direct = Connection::open(dialect, &url);
     if dialect == Dialect::Postgres {
         direct.execute("SET default_transaction_read_only = off").unwrap();
     }

@@ -2,6 +2,7 @@
 
 #![allow(dead_code, unused_imports, reason = "a toolbox, of which each platform's tests use a part")]
 
+mod account;
 pub mod certificates;
 mod client;
 mod compare;
@@ -11,6 +12,7 @@ mod seeds;
 mod service;
 mod shop;
 
+pub use account::Account;
 pub use client::{Client, Reply, eventually, memory_mib};
 pub use compare::difference;
 pub(crate) use database::on_engines;

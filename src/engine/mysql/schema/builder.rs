@@ -163,6 +163,13 @@ impl<'a> Builder<'a> {
         }
     }
 
+    pub fn mark_partly_seen(&mut self, schema: &str, name: &str) {
+        if let Some(place) = self.place(schema, name) {
+            let table = &mut self.drafts[place].table;
+            table.is_partly_seen = table.kind != TableKind::View;
+        }
+    }
+
     pub fn finish(mut self) -> Schema {
         for place in 0..self.drafts.len() {
             for (_, parts) in std::mem::take(&mut self.drafts[place].foreign_keys) {

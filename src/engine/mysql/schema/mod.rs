@@ -1,4 +1,4 @@
-//! Reads the schema in one round trip. Joining and sorting are done here, since `information_schema` is slow at both.
+//! Reads the schema in two round trips. Joining and sorting are done here, since `information_schema` is slow at both.
 
 mod builder;
 
@@ -6,6 +6,7 @@ use mysql_async::Row;
 
 use self::builder::Builder;
 use super::names::Scope;
+use super::privileges::{self, Grant};
 use super::session::{Server, Session};
 use super::values::text;
 use crate::catalog::{QualifiedName, Schema};
@@ -38,6 +39,9 @@ impl Job<Session> for ReadSchema<'_> {
         for table in std::mem::take(&mut builder.merge_tables) {
             builder.add_members(&table, &self.definition_of(&table, session).await?);
         }
+        let grants = self.unless_refused("SHOW GRANTS", session).await?;
+        let grants: Vec<_> = grants.iter().filter_map(|row| Grant::parse(&text(row, 0))).collect();
+        privileges::partly_seen(&grants).for_each(|(schema, name)| builder.mark_partly_seen(schema, name));
         Ok(builder.finish())
     }
 }
@@ -46,9 +50,14 @@ impl ReadSchema<'_> {
     /// Nothing else names the members of a MERGE table. Empty where the account may not see it.
     async fn definition_of(&self, table: &QualifiedName, session: &mut Session) -> Result<String, Failure> {
         let [schema, name] = [&table.schema, &table.name].map(|name| Dialect::MySql.identifier(name));
-        match session.read(&format!("SHOW CREATE TABLE {schema}.{name}"), self.call).await {
-            Ok(results) => Ok(results.iter().flatten().map(|row| text(row, 1)).collect()),
-            Err(Failure::Refused(refusal)) if refusal.code == Code::DatabaseError => Ok(String::new()),
+        let rows = self.unless_refused(&format!("SHOW CREATE TABLE {schema}.{name}"), session).await?;
+        Ok(rows.iter().map(|row| text(row, 1)).collect())
+    }
+
+    async fn unless_refused(&self, statement: &str, session: &mut Session) -> Result<Vec<Row>, Failure> {
+        match session.read(statement, self.call).await {
+            Ok(results) => Ok(results.concat()),
+            Err(Failure::Refused(refusal)) if refusal.code == Code::DatabaseError => Ok(Vec::new()),
             Err(failure) => Err(failure),
         }
     }

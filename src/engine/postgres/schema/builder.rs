@@ -116,6 +116,8 @@ impl Builder {
     pub fn column(&mut self, row: Row<'_>) -> Option<()> {
         let type_oid = row.parse(3)?;
         let composite = self.types.composite(type_oid).and_then(|relation| self.name_of(relation));
+        let citext = self.types.citext_under(type_oid).and_then(|namespace| self.namespaces.get(&namespace));
+        let is_citext_domain = citext.is_some_and(|own| self.search_path.iter().any(|(_, name)| *name == own.name));
         let relation = self.relations.get_mut(&row.parse(0)?)?;
         tight(&mut relation.table.columns).push(Column {
             name: self.texts.share(row.text(2)?),
@@ -126,6 +128,7 @@ impl Builder {
             collation: row.text(7).map(|name| self.texts.share(&unquote(name))),
             generated: (!row.text(8)?.is_empty()).then(|| self.texts.share(row.text(9).unwrap_or_default())),
             composite: composite.map(Box::new),
+            is_citext_domain,
             unreadable: !(relation.is_reachable && (relation.is_readable || row.flag(6))),
             ..Column::default()
         });

@@ -50,6 +50,13 @@ impl Types {
         }
     }
 
+    /// The namespace of the `citext` that this is a domain over.
+    pub fn citext_under(&self, oid: Oid) -> Option<Oid> {
+        let Some(Shape::Domain(base)) = self.shape(oid) else { return None };
+        let base = self.0.get(&self.innermost(*base)).filter(|_| self.kind(oid) == TypeKind::Text)?;
+        (base.name == "citext").then_some(base.namespace)
+    }
+
     pub fn enum_values(&self, oid: Oid) -> Vec<String> {
         match self.shape(self.innermost(oid)) {
             Some(Shape::Enum(values)) => values.iter().map(|(_, label)| label.clone()).collect(),

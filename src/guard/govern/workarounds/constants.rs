@@ -19,7 +19,7 @@ pub fn keep_out_of_hazards(bound: &mut Bound, catalog: &Catalog) {
     }
     let pinned = pinned_in_hazards(bound, catalog);
     // By `a = 0` MySQL lets a grouping select `a`.
-    if pinned.is_empty() || (catalog.dialect == Dialect::MySql && groups(&bound.query)) {
+    if pinned.is_empty() || (catalog.dialect == Dialect::MySql && reads_beside_keys(&bound.query)) {
         return;
     }
     bound.query.each_select_mut(&mut |select| {
@@ -79,13 +79,27 @@ fn loosen(condition: &mut Expr, pinned: &Columns) {
     }
 }
 
-fn groups(statement: &Query) -> bool {
+/// Whether a grouping reads a column that is neither one of its keys nor under an aggregate.
+fn reads_beside_keys(statement: &Query) -> bool {
+    fn is_loose(expr: &Expr, keys: &Columns) -> bool {
+        let mut found = matches!(expr, Expr::Column(column) if !keys.contains(&key(*column)));
+        if !matches!(expr, Expr::Call(call) if call.aggregate) {
+            expr.children(&mut |child| found |= !matches!(child, Child::Expr(inner) if !is_loose(inner, keys)));
+        }
+        found
+    }
     let mut found = false;
     Child::Query(statement).walk(&mut |node| {
         let Child::Query(query) = node else { return };
-        found |= query
-            .selects()
-            .any(|select| !select.group_by.is_empty() || after_grouping(select, query).any(Expr::has_aggregate));
+        for select in query.selects() {
+            let terms = select.group_by.iter().map(|term| match term {
+                Expr::Position(position) => &select.items[*position].expr,
+                other => other,
+            });
+            let keys: Columns = terms.filter_map(Expr::as_column).map(key).collect();
+            let groups = !select.group_by.is_empty() || after_grouping(select, query).any(Expr::has_aggregate);
+            found |= groups && after_grouping(select, query).any(|expr| is_loose(expr, &keys));
+        }
     });
     found
 }

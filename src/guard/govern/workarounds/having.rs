@@ -10,7 +10,7 @@ use crate::guard::govern::safe::Judge;
 use crate::guard::tree::{Bound, ChildMut, ColumnRef, Definitions, Expr, SourceId, Stored};
 
 /// In `GROUP BY t.x HAVING t.x > 1`, MySQL (seen in 9.6) does not know the column if `t` is a merged derived table that
-/// computes it, as a shelter does a masked one.
+/// computes it, as a shelter does a masked one. In 8.0 that holds without GROUP BY too.
 pub fn materialize_computed_keys(bound: &mut Bound, grant: &Grant) {
     let definitions = Definitions::of(bound);
     let judge = Judge { bound, catalog: grant.catalog(), definitions: &definitions };
@@ -23,7 +23,8 @@ pub fn materialize_computed_keys(bound: &mut Bound, grant: &Grant) {
             tested.extend(expr.as_column().map(|column| (column.source, column.column)));
             false
         });
-        for key in select.group_by.iter().filter_map(Expr::as_column) {
+        let selected = select.items.iter().map(|item| &item.expr).filter(|_| select.group_by.is_empty());
+        for key in select.group_by.iter().chain(selected).filter_map(Expr::as_column) {
             computing.extend(match judge.definitions.traced(key) {
                 Ok(stored) => is_masked(stored).then_some(stored.source),
                 Err(_) => tested.contains(&(key.source, key.column)).then_some(key.source),

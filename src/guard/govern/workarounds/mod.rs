@@ -5,6 +5,7 @@ mod constants;
 mod correlation;
 mod full_joins;
 mod having;
+mod lookups;
 mod merging;
 mod namesakes;
 mod null_safe;
@@ -16,7 +17,9 @@ mod shared_sets;
 mod sought;
 mod variables;
 mod windows;
+mod zero_dates;
 
+pub use lookups::avoid_in_stored_rows;
 pub use semijoins::Subqueries;
 
 use crate::dialect::Dialect;
@@ -39,11 +42,12 @@ pub fn apply(bound: &mut Bound, grant: &Grant) {
             having::materialize_computed_keys(bound, grant);
             semijoins::avoid_under_outer_joins(bound);
             sought::wrap_subquery_values(bound);
-            sought::lend_tables(bound);
+            sought::lend_tables(bound, grant.catalog());
             shared_sets::wrap_in_derived_tables(bound);
             windows::wrap_under_in(bound);
             variables::wrap_compared_sets(bound);
             having::wrap_selected_keys(bound, grant);
+            zero_dates::fence(bound, grant.catalog());
             null_safe::keep_out_of_keys(bound);
             merging::wrap_json_documents(bound);
         }
@@ -79,10 +83,11 @@ pub fn finish(bound: &mut Bound, dialect: Dialect) {
     }
 }
 
-/// The one that hides equalities, and so must come after they were copied into the fences.
+/// Those that hide columns from the planner, and so must come after the fences and what is copied into them.
 pub fn follow_copies(bound: &mut Bound, grant: &Grant) {
     if grant.dialect().is_mysql_family() {
         constants::keep_out_of_hazards(bound, grant.catalog());
+        lookups::avoid_in_stored_rows(bound, grant.catalog());
     }
 }
 

@@ -1,11 +1,15 @@
 //! Faults where IN, ANY or ALL seeks a value among a subquery's rows.
 
 use super::{put_inside_a_call, ranked_against};
+use crate::catalog::Catalog;
 use crate::guard::tree::{Body, Bound, ChildMut, Expr, Query, SubqueryKind};
 
 /// MySQL (seen in 9.6) makes a comparison of `x <= ANY (SELECT 1)`, and then cannot read its own text of that when it
-/// pushes it into a UNION. It leaves a subquery with a table as it is.
-pub fn lend_tables(bound: &mut Bound) {
+/// pushes it into a UNION. It leaves a subquery with a table as it is. But 8.0 gives wrong answers over one.
+pub fn lend_tables(bound: &mut Bound, catalog: &Catalog) {
+    if catalog.version < [8, 4, 0] {
+        return;
+    }
     let mut statement = bound.query.take();
     ChildMut::Query(&mut statement).walk(&mut |node| {
         if let ChildMut::Expr(expr) = node
