@@ -1,6 +1,6 @@
 # From the project's root: docker build -f packaging/Dockerfile -t sqlward .
 
-FROM rust:1.95-bookworm AS build
+FROM rust:1.100-bookworm AS build
 WORKDIR /source
 COPY . .
 RUN cargo build --release --locked && mkdir /state

@@ -100,14 +100,14 @@ find_chromium() {
     complain "Chromium is missing and could not be installed. Put chromium or google-chrome on the PATH."
 }
 
-# Prints the folder that holds node, npm and npx. MCP Inspector needs version 22, as does running TypeScript directly.
+# Prints the folder that holds node, npm and npx.
 find_node() {
   local program
-  if has npx && node -e 'process.exit(process.features.typescript ? 0 : 1)'; then
+  if has npx && node -e 'process.exit(parseInt(process.versions.node) >= 26 ? 0 : 1)'; then
     program=$(command -v npx)
   else
-    program=$(from_conda npx node-24 nodejs=24) ||
-      complain "Node.js 22.18 or later is missing and could not be installed. Put it or micromamba on the PATH." || return
+    program=$(from_conda npx node-26 nodejs=26) ||
+      complain "Node.js 26 or later is missing and could not be installed. Put it or micromamba on the PATH." || return
   fi
   dirname "$program"
 }

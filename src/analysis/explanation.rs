@@ -45,7 +45,7 @@ impl Explanation {
                 (_, true) => None,
             },
             lineage: lineage.iter().flatten().map(|places| places.iter().map(name).collect()).collect(),
-            plan: plan.map(|plan| show(plan, outline)).unwrap_or_default(),
+            plan: plan.map_or_default(|plan| show(plan, outline)),
             rows_examined: reads.as_deref().map(cost::total),
             findings,
         }

@@ -28,7 +28,7 @@ pub fn rejected_by<G: Eq + std::hash::Hash>(condition: &Expr, group: &impl Fn(Co
     match condition.bare() {
         Expr::And(terms) => terms.iter().for_each(|term| columns.append(&mut rejected_by(term, group))),
         Expr::Or(terms) => {
-            columns = terms.first().map(|first| rejected_by(first, group)).unwrap_or_default();
+            columns = terms.first().map_or_default(|first| rejected_by(first, group));
             let mut seen = HashSet::default();
             columns.retain(|&column| seen.insert(group(column)));
             for term in terms.iter().skip(1) {

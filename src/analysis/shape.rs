@@ -140,7 +140,7 @@ fn of_select<'a>(subject: &Subject<'a>, select: &'a Select) -> Option<Shape> {
         spreads(expr, &mut spreading);
         spreading.retain(|column| !never_null.contains(&(column.source, column.column)));
         measures(expr, &mut measured);
-        let own = expr.as_column().map(|column| subject.column(column)).unwrap_or_default();
+        let own = expr.as_column().map_or_default(|column| subject.column(column));
         let can_be_null = |&column: &ColumnRef| subject.column(column).is_nullable || padded_by(column).is_some();
         ColumnShape {
             base: own.base,

@@ -15,7 +15,7 @@ pub fn path_of(folder: &Path, first_seq: u64) -> PathBuf {
 }
 
 pub fn first_seq(path: &Path) -> Option<u64> {
-    path.file_name()?.to_str()?.strip_prefix("audit-")?.strip_suffix(".jsonl")?.parse().ok()
+    path.file_name()?.to_str()?.strip_circumfix("audit-", ".jsonl")?.parse().ok()
 }
 
 /// Every `*.jsonl` file, in order of name.

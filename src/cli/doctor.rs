@@ -162,7 +162,7 @@ impl Examination {
     }
 
     fn refused(&mut self, subject: &str, refusal: &Refusal) {
-        let hint = refusal.hint.as_ref().map(|hint| format!(". {hint}")).unwrap_or_default();
+        let hint = refusal.hint.as_ref().map_or_default(|hint| format!(". {hint}"));
         self.add(Status::Failed, subject, format!("{}{hint}", refusal.message));
     }
 

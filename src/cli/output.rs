@@ -123,12 +123,11 @@ fn text_of(value: &RawValue) -> Option<Cow<'_, str>> {
 
 /// Decimals and large integers come as text.
 fn is_number(text: &str) -> bool {
-    text.strip_prefix('-').unwrap_or(text).starts_with(|first: char| first.is_ascii_digit())
-        && text.parse::<f64>().is_ok()
+    text.trim_prefix('-').starts_with(|first: char| first.is_ascii_digit()) && text.parse::<f64>().is_ok()
 }
 
 pub fn write_refusal(out: impl Write, refusal: &Refusal, sql: &str) -> io::Result<()> {
-    let retry = refusal.retry_after_seconds.map(|seconds| format!(" (try again in {seconds} s)")).unwrap_or_default();
+    let retry = refusal.retry_after_seconds.map_or_default(|seconds| format!(" (try again in {seconds} s)"));
     let headline = format!("refused[{}]: {}{retry}", refusal.code, refusal.message);
     write_diagnostic(out, &headline, refusal.at.map(|at| (sql, at)), refusal.hint.as_deref())
 }

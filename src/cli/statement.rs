@@ -1,6 +1,5 @@
 //! The arguments of the commands that take one query.
 
-use std::convert::Infallible;
 use std::io::{self, Read};
 
 use anyhow::Context;
@@ -19,7 +18,7 @@ pub struct Statement {
     sql: String,
     // Without it, clap would blame the value after a mistyped option before it looks at the option.
     #[arg(hide = true, value_name = "WORD", value_parser = surplus)]
-    _surplus: Option<Infallible>,
+    _surplus: Option<!>,
     #[command(flatten)]
     pub source: Source,
     #[command(flatten)]
@@ -42,6 +41,6 @@ fn not_an_option(text: &str) -> Result<String, &'static str> {
     if is_option { Err("there is no such option") } else { Ok(text.to_owned()) }
 }
 
-fn surplus(_: &str) -> Result<Infallible, &'static str> {
+fn surplus(_: &str) -> Result<!, &'static str> {
     Err("the query is one argument, in quotes, and a database is named with --url or --policy")
 }

@@ -62,7 +62,7 @@ impl Gateway {
     }
 
     fn new(policy: Policy, settings: Settings, previous: Option<&Self>) -> io::Result<Arc<Self>> {
-        let work = previous.map(|previous| previous.work.clone()).unwrap_or_default();
+        let work = previous.map_or_default(|previous| previous.work.clone());
         let same_log = previous.filter(|previous| previous.settings.audit == settings.audit);
         let log = match same_log {
             Some(previous) => Arc::clone(&previous.log),

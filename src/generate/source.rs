@@ -33,7 +33,7 @@ impl Writer {
         // Aliases repeat those of outer queries, and the names of other tables.
         let alias = match self.choices.below(6) {
             0 | 1 => source.name.clone(),
-            2 => self.choices.pick_any(&self.tables).map(|table| table.name.clone()).unwrap_or_default(),
+            2 => self.choices.pick_any(&self.tables).map_or_default(|table| table.name.clone()),
             _ => self.choices.pick(&["p", "q", "r"]).to_owned(),
         };
         let is_taken = alias.is_empty() || left.sources.iter().chain(taken).any(|other| other.name == alias);

@@ -165,7 +165,7 @@ impl Part {
 }
 
 fn unquoted(text: &str, quote: &str) -> Option<String> {
-    let inside = text.strip_prefix(quote)?.strip_suffix(quote)?;
+    let inside = text.strip_circumfix(quote, quote)?;
     let doubled = quote.repeat(2);
     (!inside.replace(&doubled, "").contains(quote)).then(|| inside.replace(&doubled, quote))
 }

@@ -37,7 +37,7 @@ pub fn read(source: &Source) -> Result<Reading, PolicyError> {
             mistakes.push(source.mistake_at(span.start, "this is no valid policy"));
             break;
         };
-        let table = keys.strip_suffix(&[ITEM.to_owned()]).unwrap_or(&keys);
+        let table = keys.trim_suffix(&[ITEM.to_owned()]);
         let follows_from_another = ["missing field", "wanted "].iter().any(|start| error.message().starts_with(start))
             && left_out.iter().any(|other| other.starts_with(table));
         if !follows_from_another {

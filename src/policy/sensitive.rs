@@ -60,7 +60,7 @@ pub fn is_credential(table: &Table, column: &Column) -> bool {
     let is_plain =
         matches!(own.as_slice(), [word] if ["key", "value", "hash", "digest", "code"].contains(&word.as_str()));
     let table_says_so = || {
-        let singular = table.name.strip_suffix(['s', 'S']).unwrap_or(&table.name);
+        let singular = table.name.trim_suffix(['s', 'S']);
         is_the_thing(&words(singular), is_secret_at)
     };
     is_the_thing(&own, is_secret_at) || (is_plain && table_says_so())

@@ -21,7 +21,7 @@ pub struct Source {
 
 impl Source {
     pub fn new(file: &Path, text: &str) -> Self {
-        let text = text.strip_prefix('\u{feff}').unwrap_or(text).replace("\r\n", "\n");
+        let text = text.trim_prefix('\u{feff}').replace("\r\n", "\n");
         Self { file: Some(file.to_owned()), text, lines: OnceLock::new() }
     }
 

@@ -1,5 +1,7 @@
 //! One value, as JSON.
 
+use std::fmt::NumBuffer;
+
 use serde::Serialize;
 
 /// Beyond this, a reader that takes JSON numbers as doubles would change an integer.
@@ -104,8 +106,8 @@ fn parse<T: std::str::FromStr>(text: &[u8]) -> Option<T> {
 }
 
 fn write_integer(json: &mut Vec<u8>, value: i64) {
-    let mut buffer = itoa::Buffer::new();
-    let digits = buffer.format(value);
+    let mut buffer = NumBuffer::new();
+    let digits = value.format_into(&mut buffer);
     if value.unsigned_abs() <= LARGEST_EXACT_INTEGER {
         json.extend_from_slice(digits.as_bytes());
     } else {

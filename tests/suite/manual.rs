@@ -31,7 +31,7 @@ fn manual() -> String {
 fn source(path: &Path) -> String {
     match fs::read_dir(path) {
         Ok(entries) => entries.map(|entry| source(&entry.unwrap().path())).collect(),
-        Err(_) => String::from_utf8_lossy(&fs::read(path).unwrap()).into_owned(),
+        Err(_) => String::from_utf8_lossy_owned(fs::read(path).unwrap()),
     }
 }
 

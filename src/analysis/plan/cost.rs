@@ -60,7 +60,7 @@ pub fn gate(plan: &Step, outline: &Outline, max_scan_rows: u64) -> Result<(), Re
     let heaviest = reads.iter().max_by(|left, right| left.rows.total_cmp(&right.rows));
     let table = heaviest.and_then(|read| outline.table(read.source?).or(read.step.table));
     let table = table.filter(|table| tables.contains(table)).or(tables.first().copied().filter(|_| tables.len() == 1));
-    let of = table.map(|table| format!(", mostly of {}", grant.catalog().shown_name(table))).unwrap_or_default();
+    let of = table.map_or_default(|table| format!(", mostly of {}", grant.catalog().shown_name(table)));
     let message = if outline.is_open() && plan.is_open(grant) {
         format!("the query would examine about {total} rows{of}, and max_scan_rows is {max_scan_rows}")
     } else {

@@ -1,7 +1,7 @@
 //! `cross_join`: tables that nothing ties together, so that every row meets every row.
 
 use crate::analysis::finding::Findings;
-use crate::analysis::joins::{Islands, Joins, Sources};
+use crate::analysis::joins::{Islands, Joins};
 use crate::analysis::keys::key_condition;
 use crate::catalog::TableId;
 use crate::guard::tree::{Body, Expr, JoinKind, Origin, Select, Source};
@@ -47,14 +47,13 @@ fn islands(joins: &Joins<'_, '_>, select: &Select) -> Islands {
     for source in &joins.sources {
         source.children(&mut |child| islands.link(joins.bit(source.id) | joins.mentioned_in(child)));
     }
-    let lowest = |sources: Sources| sources & sources.wrapping_neg();
     for sides in &joins.joins {
         // `ON true` and `ON 1 = 1` say it as clearly as CROSS JOIN does.
         let is_constant =
             sides.join.shared.is_none() && sides.join.on.as_ref().is_some_and(|on| joins.mentioned(on) == 0);
         if sides.join.kind == JoinKind::Cross || is_constant {
-            let right = islands.iter().find(|island| island & lowest(sides.right) != 0).unwrap_or(0);
-            islands.link(if right & sides.left == 0 { lowest(sides.left) | right } else { 0 });
+            let right = islands.iter().find(|island| island & sides.right.isolate_lowest_one() != 0).unwrap_or(0);
+            islands.link(if right & sides.left == 0 { sides.left.isolate_lowest_one() | right } else { 0 });
         }
     }
     islands

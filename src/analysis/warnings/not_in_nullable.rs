@@ -22,7 +22,7 @@ pub fn check<'a>(subject: &Subject<'a>, expr: &'a Expr, findings: &mut Findings<
             }
         }
         Expr::InList { operand, negated: true, list } if list.iter().any(is_null) => {
-            findings.add(CODE, first_column(operand).map(|column| column.at).unwrap_or_default(), || {
+            findings.add(CODE, first_column(operand).map_or_default(|column| column.at), || {
                 let operand = subject.sketch(operand);
                 (
                     format!("{operand} NOT IN (…) is never true, since the list holds a NULL"),

@@ -7,7 +7,7 @@ use crate::guard::tree::{Comparison, Expr, Literal, Operator};
 const CODE: &str = "null_comparison";
 
 pub fn check(subject: &Subject<'_>, expr: &Expr, findings: &mut Findings<'_>) {
-    let at = |operand| first_column(operand).map(|column| column.at).unwrap_or_default();
+    let at = |operand| first_column(operand).map_or_default(|column| column.at);
     match expr {
         Expr::Binary(left, operator @ Operator::Symbol(symbol, at), right) if is_null(left) || is_null(right) => {
             let test = match operator.comparison() {

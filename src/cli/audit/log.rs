@@ -93,7 +93,7 @@ fn write_text(mut out: impl Write, call: &Call) -> io::Result<()> {
         (None, _) => counted(call.rows, "row"),
         (Some(code), None) => code.clone(),
         (Some(code), Some(reason)) => {
-            format!("{code} ({reason}{})", call.object.as_ref().map(|object| format!(" {object}")).unwrap_or_default())
+            format!("{code} ({reason}{})", call.object.as_ref().map_or_default(|object| format!(" {object}")))
         }
     };
     let duration = review::duration(call.duration_us);

@@ -21,7 +21,7 @@ impl Report for cases::Report {
             let title = test.name.clone().unwrap_or_else(|| excerpt(&sql));
             lines.push(format!("{} {}: {title}", if test.passed { "ok  " } else { "FAIL" }, test.role));
             if !test.passed {
-                let detail = test.detail.as_ref().map(|detail| format!(": {detail}")).unwrap_or_default();
+                let detail = test.detail.as_ref().map_or_default(|detail| format!(": {detail}"));
                 let message = format!("expected {}, got {}{detail}", test.expected, test.actual);
                 lines.push(format!(
                     "     {}",
@@ -65,7 +65,7 @@ impl Report for lint::Report {
 impl Report for diff::Report {
     fn text(&self) -> String {
         let line = |sign: &str, verb: &str, change: &diff::Change| {
-            let place = change.database.as_ref().map(|database| format!(" in {database}")).unwrap_or_default();
+            let place = change.database.as_ref().map_or_default(|database| format!(" in {database}"));
             format!("{sign} {}{place} {verb} {}", change.who, change.what)
         };
         let lines = (self.gains.iter().map(|change| line("+", "gains", change)))

@@ -81,7 +81,7 @@ impl Line {
     fn of(row: &Row) -> Self {
         let field = |name: &str| {
             let position = row.columns_ref().iter().position(|column| column.name_str() == name);
-            position.map(|position| text(row, position)).unwrap_or_default()
+            position.map_or_default(|position| text(row, position))
         };
         let number = |name| field(name).split(' ').next()?.parse::<f64>().ok();
         Self {

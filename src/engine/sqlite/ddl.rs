@@ -218,13 +218,13 @@ impl<'a> Token<'a> {
     }
 
     fn inside(self) -> Option<&'a str> {
-        self.text.strip_prefix('(')?.strip_suffix(')')
+        self.text.strip_circumfix('(', ')')
     }
 
     fn name(self) -> String {
-        let unquoted = [("[", "]"), ("'", "'"), ("\"", "\""), ("`", "`")].into_iter().find_map(|(open, close)| {
-            Some(self.text.strip_prefix(open)?.strip_suffix(close)?.replace(&close.repeat(2), close))
-        });
+        let unquoted = [("[", "]"), ("'", "'"), ("\"", "\""), ("`", "`")]
+            .into_iter()
+            .find_map(|(open, close)| Some(self.text.strip_circumfix(open, close)?.replace(&close.repeat(2), close)));
         unquoted.unwrap_or_else(|| self.text.to_owned())
     }
 

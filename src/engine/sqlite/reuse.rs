@@ -49,7 +49,7 @@ fn template(query: &ApprovedQuery) -> Option<Template> {
     // The authorizer is asked only while compiling, so a statement serves only queries with the same permit.
     template.sql.push_str(" --");
     for table in &query.reads().tables {
-        template.sql.extend([" ", itoa::Buffer::new().format(table.0)]);
+        template.sql.extend([" ", (table.0).format_into(&mut std::fmt::NumBuffer::new())]);
     }
     Some(template)
 }

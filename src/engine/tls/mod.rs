@@ -137,7 +137,7 @@ pub fn crypto_provider() -> CryptoProvider {
 
 pub(super) fn read_pem(path: &Path) -> Result<Vec<u8>, String> {
     let bytes = std::fs::read(path).map_err(|error| format!("cannot read {}: {error}", path.display()))?;
-    Ok(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes).to_vec())
+    Ok(bytes.trim_prefix("\u{feff}".as_bytes()).to_vec())
 }
 
 pub fn read_key(path: &Path) -> Result<PrivateKeyDer<'static>, String> {

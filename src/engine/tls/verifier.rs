@@ -79,7 +79,7 @@ impl ServerCertVerifier for Verifier {
     ) -> Result<HandshakeSignatureValid, Error> {
         let key = match ParsedCertificate::try_from(certificate) {
             Ok(parsed) => parsed.subject_public_key_info(),
-            Err(error) => contents(certificate)?.subject_public_key_info.to_der().map_err(|_| error)?.into(),
+            Err(error) => contents(certificate)?.subject_public_key_info().to_der().map_err(|_| error)?.into(),
         };
         verify_tls13_signature_with_raw_key(message, &key, signature, &self.algorithms)
     }
@@ -90,11 +90,11 @@ impl ServerCertVerifier for Verifier {
 }
 
 fn contents(certificate: &CertificateDer<'_>) -> Result<TbsCertificate, CertificateError> {
-    Ok(Certificate::from_der(certificate).map_err(|_| CertificateError::BadEncoding)?.tbs_certificate)
+    Ok(Certificate::from_der(certificate).map_err(|_| CertificateError::BadEncoding)?.tbs_certificate().clone())
 }
 
 fn check_dates(certificate: &TbsCertificate, now: UnixTime) -> Result<(), CertificateError> {
-    let validity = certificate.validity;
+    let validity = certificate.validity();
     match now.as_secs() {
         now if now < validity.not_before.to_unix_duration().as_secs() => Err(CertificateError::NotValidYet),
         now if now > validity.not_after.to_unix_duration().as_secs() => Err(CertificateError::Expired),
@@ -105,8 +105,7 @@ fn check_dates(certificate: &TbsCertificate, now: UnixTime) -> Result<(), Certif
 /// Whether it has no alternative names, and `name` as its common name.
 fn is_named_only_as(certificate: &TbsCertificate, name: &ServerName<'_>) -> bool {
     let has_others =
-        certificate.extensions.iter().flatten().any(|extension| extension.extn_id == ID_CE_SUBJECT_ALT_NAME);
-    let mut parts = certificate.subject.0.iter().flat_map(|part| part.0.iter());
-    let common_name = parts.find(|part| part.oid == COMMON_NAME).map(|part| part.value.value());
+        certificate.extensions().into_iter().flatten().any(|extension| extension.extn_id == ID_CE_SUBJECT_ALT_NAME);
+    let common_name = certificate.subject().iter().find(|part| part.oid == COMMON_NAME).map(|part| part.value.value());
     !has_others && common_name.is_some_and(|common_name| common_name.eq_ignore_ascii_case(name.to_str().as_bytes()))
 }

@@ -70,7 +70,7 @@ impl DatabaseUrl {
     /// `variable` stands in for the environment.
     pub fn parse_with(text: &str, base: &Path, variable: &dyn Fn(&str) -> Option<String>) -> Result<Self, UrlError> {
         let text = text.trim();
-        let text = text.strip_prefix("jdbc:").unwrap_or(text);
+        let text = text.trim_prefix("jdbc:");
         if text.contains('\0') || text.contains("%00") {
             return Err(UrlError("the URL holds a NUL character".into()));
         }

@@ -40,5 +40,5 @@ fn look_up(name: &str, find: impl Fn(Option<&str>, &str) -> Option<TableId>) -> 
 fn unquoted(name: &str) -> &str {
     let name = name.trim();
     let quotes = [('"', '"'), ('`', '`'), ('[', ']')];
-    quotes.into_iter().find_map(|(open, close)| name.strip_prefix(open)?.strip_suffix(close)).unwrap_or(name)
+    quotes.into_iter().find_map(|(open, close)| name.strip_circumfix(open, close)).unwrap_or(name)
 }

@@ -190,7 +190,7 @@ impl Binder<'_> {
     fn result_names(&self, call: &Call) -> Vec<String> {
         match dialect::function(self.dialect, call.name()) {
             Some(builtin) => builtin.columns.iter().map(|&name| name.to_owned()).collect(),
-            None => self.overloads(call).next().map(|routine| routine.columns.clone()).unwrap_or_default(),
+            None => self.overloads(call).next().map_or_default(|routine| routine.columns.clone()),
         }
     }
 

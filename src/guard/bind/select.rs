@@ -43,7 +43,7 @@ impl Binder<'_> {
         }
         // MySQL's windows may name an alias that comes later.
         for item in &mut select.items {
-            let label = item.alias.as_ref().map(|alias| alias.text.clone()).unwrap_or_default();
+            let label = item.alias.as_ref().map_or_default(|alias| alias.text.clone());
             item.output = self.output(Output { label, ..Output::default() });
             let result = ResultColumn { output: item.output, is_aliased: item.alias.is_some(), column: None };
             self.scope().results.push(result);

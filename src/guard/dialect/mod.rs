@@ -55,7 +55,7 @@ pub fn extension_function_names() -> impl Iterator<Item = &'static str> {
 
 /// Whether a value may be cast to this built-in PostgreSQL type, named as in `pg_type` (`int4`, `timestamptz`).
 pub fn is_postgres_type(name: &str) -> bool {
-    lists(Dialect::Postgres).types.contains(name.strip_prefix('_').unwrap_or(name))
+    lists(Dialect::Postgres).types.contains(name.trim_prefix('_'))
 }
 
 /// Whether PostgreSQL has a built-in operator with this symbol.

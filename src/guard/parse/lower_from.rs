@@ -84,7 +84,7 @@ impl Grammar {
             }
             TableFactor::Derived { lateral, subquery, alias, sample: None } => {
                 let (query, alias) = (self.lower_query(subquery)?, self.lower_plain_alias(alias.as_ref())?);
-                let at = query.as_select().map(|select| select.at).unwrap_or_default();
+                let at = query.as_select().map_or_default(|select| select.at);
                 Ok(Relation::source(at, SourceKind::Derived { query, lateral: *lateral }, alias))
             }
             TableFactor::TableFunction { expr: ast::Expr::Value(ticket), alias } => {

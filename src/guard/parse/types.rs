@@ -146,7 +146,7 @@ fn postgres_type(parser: &mut Parser) -> Result<TypeName, Fault> {
         (name.words, name.label) = (vec![words], label.to_owned());
     } else if matches!(parser.ahead(0).token, Token::Word(_)) && parser.ahead(0).keyword() != Keyword::FROM {
         name.path = parser.path()?;
-        name.label = name.path.last().map(|last| last.text.clone()).unwrap_or_default();
+        name.label = name.path.last().map_or_default(|last| last.text.clone());
     } else {
         return Err(expected("a type", parser.ahead(0)));
     }

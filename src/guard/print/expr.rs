@@ -24,9 +24,9 @@ impl Printer<'_> {
             Expr::Column(column) => self.column(*column),
             Expr::WholeRow(source) => self.whole_row(*source),
             Expr::Alias(output) => self.output(*output),
-            Expr::Position(position) => self.push(itoa::Buffer::new().format(position + 1)),
+            Expr::Position(position) => self.push((position + 1).format_into(&mut std::fmt::NumBuffer::new())),
             Expr::Literal(literal) => match self.keys.as_ref().and_then(|keys| keys.number_of(literal)) {
-                Some(number) => self.sql.extend(["?", itoa::Buffer::new().format(number)]),
+                Some(number) => self.sql.extend(["?", (number).format_into(&mut std::fmt::NumBuffer::new())]),
                 None => self.literal(literal),
             },
             Expr::Nested(inner) => self.parenthesized(|printer| printer.expr(inner)),

@@ -1,5 +1,7 @@
 //! The aliases that we generate: `_t1` for a source, `_c1` for a result column, `_w1` for a CTE.
 
+use std::fmt::NumBuffer;
+
 use crate::catalog::Catalog;
 use crate::guard::tree::{Bound, CteId, Origin, OutputId, SourceId};
 
@@ -57,7 +59,7 @@ impl Names {
     fn push(&self, sql: &mut String, letter: char, index: usize) {
         sql.push_str(&self.prefix);
         sql.push(letter);
-        sql.push_str(itoa::Buffer::new().format(index.wrapping_add(1)));
+        sql.push_str(index.wrapping_add(1).format_into(&mut NumBuffer::new()));
     }
 
     fn parse(&self, word: &str) -> Option<(&'static str, usize)> {

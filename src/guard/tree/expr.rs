@@ -344,7 +344,7 @@ impl Call {
     }
 
     pub fn at(&self) -> At {
-        self.path.first().map(|name| name.at).unwrap_or_default()
+        self.path.first().map_or_default(|name| name.at)
     }
 
     pub fn arguments(&self) -> impl Iterator<Item = &Expr> {

@@ -65,7 +65,7 @@ async fn admit(
         service.metrics.count_rejection(rejection.kind().1);
         service.rejections.record(&rejection, ends.peer, &host);
         let issuer = site.callers.issuer.as_ref();
-        rejection.response(issuer.map(|issuer| issuer.sign_in(&site.own_url(&host))).unwrap_or_default())
+        rejection.response(issuer.map_or_default(|issuer| issuer.sign_in(&site.own_url(&host))))
     };
     if let Err(rejection) = site.allowed.check(&host, origin.as_ref(), ends.local.ip()) {
         return reject(rejection);

@@ -42,7 +42,7 @@ impl Snapshot {
         struct Header {
             sqlward_schema: u64,
         }
-        let text = text.strip_prefix('\u{feff}').unwrap_or(text);
+        let text = text.trim_prefix('\u{feff}');
         let invalid = |error| format!("not a snapshot as `sqlward policy snapshot` prints it: {error}");
         let Header { sqlward_schema: version } = serde_json::from_str(text).map_err(invalid)?;
         if version > VERSION {

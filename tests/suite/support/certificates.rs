@@ -1,8 +1,8 @@
 //! A private certificate authority.
 
 use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair, SigningKey};
-use x509_cert::der::asn1::BitString;
-use x509_cert::der::{Decode, Encode};
+use x509_cert::der::asn1::{Any, BitString};
+use x509_cert::der::{Decode, Encode, Tagged};
 
 pub struct Authority(CertifiedIssuer<'static, KeyPair>);
 
@@ -40,11 +40,12 @@ impl Authority {
     /// As `openssl x509 -req` makes it when given no extensions.
     pub fn issue_version_1(&self, common_name: &str) -> Identity {
         let Identity { certificate, key } = self.issue(&named(common_name, &[]));
-        let mut certificate = x509_cert::Certificate::from_der(pem::parse(certificate).unwrap().contents()).unwrap();
-        certificate.tbs_certificate.version = x509_cert::Version::V1;
-        certificate.tbs_certificate.extensions = None;
-        let signature = self.0.key().sign(&certificate.tbs_certificate.to_der().unwrap()).unwrap();
-        certificate.signature = BitString::from_bytes(&signature).unwrap();
-        Identity { certificate: pem::encode(&pem::Pem::new("CERTIFICATE", certificate.to_der().unwrap())), key }
+        let mut parts = Vec::<Any>::from_der(pem::parse(certificate).unwrap().contents()).unwrap();
+        let mut fields: Vec<Any> = parts[0].decode_as().unwrap();
+        // Those are the version and the extensions.
+        fields.retain(|field| !field.tag().is_context_specific());
+        let signature = BitString::from_bytes(&self.0.key().sign(&fields.to_der().unwrap()).unwrap()).unwrap();
+        (parts[0], parts[2]) = (Any::encode_from(&fields).unwrap(), Any::encode_from(&signature).unwrap());
+        Identity { certificate: pem::encode(&pem::Pem::new("CERTIFICATE", parts.to_der().unwrap())), key }
     }
 }

@@ -119,7 +119,7 @@ impl Client {
 
     /// What the server has logged so far.
     pub fn stderr(&self) -> String {
-        String::from_utf8_lossy(&std::fs::read(self.stderr.path()).unwrap()).into_owned()
+        String::from_utf8_lossy_owned(std::fs::read(self.stderr.path()).unwrap())
     }
 
     /// Closes the server's standard input, and waits for it to end.

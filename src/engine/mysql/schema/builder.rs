@@ -265,7 +265,7 @@ fn column(row: &Row, dialect: Dialect, texts: &mut Texts) -> Column {
         kind: type_kind(&type_name),
         nullable: text(row, 5) == "YES",
         comment: filled(row, 6).map(|comment| texts.share(&comment)),
-        enum_values: texts.share_list(values.map(|values| names::list(values, names::take_word)).unwrap_or_default()),
+        enum_values: texts.share_list(values.map_or_default(|values| names::list(values, names::take_word))),
         collation: filled(row, 7).map(|collation| texts.share(&collation)),
         generated: is_generated.then(|| ArcStr::from(expression(row, 8, dialect))),
         implicit: extra.contains("INVISIBLE"),
@@ -281,7 +281,7 @@ fn expression(row: &Row, column: usize, dialect: Dialect) -> String {
     }
     // MySQL (seen in 9.6) sends each byte of its UTF-8 as a character.
     let bytes: Option<Vec<u8>> = text.chars().map(|character| u8::try_from(character).ok()).collect();
-    names::unescape(&bytes.map_or(text, |bytes| String::from_utf8_lossy(&bytes).into_owned()))
+    names::unescape(&bytes.map_or(text, String::from_utf8_lossy_owned))
 }
 
 fn position(table: &Table, name: &str) -> Option<usize> {

@@ -49,6 +49,6 @@ pub fn split_list(list: &str) -> Vec<&str> {
 }
 
 pub fn unquote(identifier: &str) -> String {
-    let quoted = identifier.strip_prefix('"').and_then(|rest| rest.strip_suffix('"'));
+    let quoted = identifier.strip_circumfix('"', '"');
     quoted.map_or_else(|| identifier.to_owned(), |name| name.replace("\"\"", "\""))
 }

@@ -40,7 +40,7 @@ impl Verifier<Vec<u8>> for PublicKey {
         let verified = match self.key.kind() {
             DecodingKeyKind::RsaModulusExponent { n, e } => rsa(self.algorithm).map(|parameters| {
                 // Some issuers write the modulus with a sign byte, which ring refuses.
-                let n = n.strip_prefix(&[0]).unwrap_or(n);
+                let n = n.trim_prefix(&[0]);
                 RsaPublicKeyComponents { n, e: e.as_slice() }.verify(parameters, message, signature)
             }),
             DecodingKeyKind::SecretOrDer(point) => {

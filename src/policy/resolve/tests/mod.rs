@@ -75,7 +75,7 @@ impl Database {
         let grant = self.resolve(rules).unwrap().grant;
         let table = grant.tables().find(|table| self.0.shown_name(table.id) == name).unwrap();
         let shown = table.columns.iter().map(|column| {
-            let mask = column.mask.map(|mask| format!(":{mask}")).unwrap_or_default();
+            let mask = column.mask.map_or_default(|mask| format!(":{mask}"));
             format!("{}{mask}", self.0.table(table.id).columns[column.position].name)
         });
         shown.collect::<Vec<_>>().join(",")
