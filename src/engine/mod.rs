@@ -5,6 +5,7 @@ mod idle;
 mod mysql;
 pub mod pool;
 mod postgres;
+mod repeats;
 pub mod scratch;
 mod sqlite;
 #[cfg(test)]

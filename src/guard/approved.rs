@@ -151,7 +151,7 @@ impl ApprovedQuery {
         &self.sql
     }
 
-    /// For SQLite only: [`Self::sql`] with parameters for its keys.
+    /// For SQLite and MySQL: [`Self::sql`] with parameters for its keys.
     pub fn template(&self) -> Option<Template> {
         let Checked { bound, names, catalog } = self.origin.as_ref()?;
         bound.with_stack(|| print::template(bound, catalog, names)).ok()
@@ -176,6 +176,11 @@ impl ApprovedQuery {
     /// The tree that [`Self::sql`] was printed from.
     pub fn bound(&self) -> Option<&Bound> {
         self.origin.as_ref().map(|checked| &checked.bound)
+    }
+
+    /// The catalog that [`Self::bound`] refers to.
+    pub fn catalog(&self) -> Option<&Catalog> {
+        self.origin.as_ref().map(|checked| &*checked.catalog)
     }
 
     /// The labels that the engine would give the caller's own text. Those of [`Self::sql`] mean nothing.
@@ -213,7 +218,7 @@ impl ApprovedQuery {
         self.governance.applies
     }
 
-    /// Whether a row filter, or a governed view or foreign table, may raise an error whose text could quote what the caller may not see.
+    /// Whether a row filter, or a governed view or foreign table, may raise an error that quotes protected data.
     pub fn can_fail_on_secrets(&self) -> bool {
         self.governance.can_fail_on_secrets
     }

@@ -68,6 +68,11 @@ pub fn spares_connection(error: &Error) -> bool {
     matches!(error, Error::Server(error) if !CONNECTION_ENDED.contains(&error.code) && error.code != STATEMENT_TOO_LONG)
 }
 
+/// Whether the same query may still run as text, as when the server holds too many prepared statements.
+pub fn is_worth_sending_as_text(error: &Error, call: &Call) -> bool {
+    spares_connection(error) && matches!(error, Error::Server(error) if of_limit(error.code, call).is_none())
+}
+
 pub fn is_unknown_thread(error: &Error) -> bool {
     matches!(error, Error::Server(error) if error.code == UNKNOWN_THREAD)
 }

@@ -7,6 +7,7 @@ mod options;
 mod plan;
 mod privileges;
 mod query;
+mod reuse;
 mod schema;
 mod session;
 #[cfg(test)]

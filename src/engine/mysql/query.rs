@@ -4,16 +4,16 @@ use std::ops::ControlFlow;
 use std::pin::pin;
 use std::time::{Duration, Instant};
 
-use mysql_async::prelude::Queryable;
-use mysql_async::{Conn, QueryResult, Row, TextProtocol};
+use mysql_async::prelude::{Protocol, Queryable};
+use mysql_async::{Conn, QueryResult, Row};
 
-use super::errors;
 use super::session::{Connector, Killer, Session};
 use super::values::{self, Form};
+use super::{errors, reuse};
 use crate::dialect::Dialect;
 use crate::engine::Call;
 use crate::engine::pool::{Failure, Job, Pool};
-use crate::guard::ApprovedQuery;
+use crate::guard::{ApprovedQuery, Key, Template};
 use crate::refusal::{Code, Refusal};
 use crate::reply::RowWriter;
 
@@ -29,6 +29,12 @@ pub struct Query<'a> {
     pub pool: &'a Pool<Connector>,
 }
 
+/// How a result ended.
+struct End {
+    was_killed: bool,
+    has_warnings: bool,
+}
+
 impl Job<Session> for Query<'_> {
     type Output = ();
 
@@ -39,9 +45,8 @@ impl Job<Session> for Query<'_> {
         }
         let mut preludes = Vec::from_iter(session.begin(self.call));
         preludes.extend(single_statement_check(sql));
-        self.rows.clear();
-        let (started, killer) = (Instant::now(), session.killer());
-        let outcome = self.exchange(&mut session.connection, &preludes, &killer).await;
+        let started = Instant::now();
+        let outcome = self.exchange(session, &preludes).await;
         session.end(&outcome);
         match outcome {
             Err(error) => Err(errors::failure(&error, Some(self.query), self.call)),
@@ -54,33 +59,63 @@ impl Job<Session> for Query<'_> {
 
 impl Query<'_> {
     /// Returns the numbers of the warnings.
-    async fn exchange(
-        &mut self,
-        connection: &mut Conn,
-        preludes: &[String],
-        killer: &Killer,
-    ) -> mysql_async::Result<Vec<u16>> {
+    async fn exchange(&mut self, session: &mut Session, preludes: &[String]) -> mysql_async::Result<Vec<u16>> {
+        let (killer, connection) = (session.killer(), &mut session.connection);
+        if let Some(Template { sql, keys }) = reuse::template(self.query, &session.server)
+            && session.repeats.is_repeat(&sql)
+            && preludes.is_empty()
+        {
+            match self.run_prepared(connection, &sql, keys, &killer).await {
+                Ok(Some(end)) => return warnings(connection, end).await,
+                Err(error) if !errors::is_worth_sending_as_text(&error, self.call) => return Err(error),
+                Ok(None) | Err(_) => session.repeats.give_up(&sql),
+            }
+        }
         let mut result = connection.query_iter(preludes.concat() + self.query.sql()).await?;
         for _ in preludes {
             result.next().await?;
         }
+        let end = self.read(&mut result, &killer).await?;
+        warnings(connection, end).await
+    }
+
+    /// `None` where its values would not be those of the text.
+    async fn run_prepared(
+        &mut self,
+        connection: &mut Conn,
+        sql: &str,
+        keys: Vec<Key>,
+        killer: &Killer,
+    ) -> mysql_async::Result<Option<End>> {
+        let statement = connection.prep(sql).await?;
+        if !statement.columns().iter().all(values::is_exact_in_binary) {
+            return Ok(None);
+        }
+        let mut result = connection.exec_iter(statement, reuse::parameters(keys)).await?;
+        // The server prepares it anew after a change to a table.
+        let is_exact = result.columns_ref().iter().all(values::is_exact_in_binary);
+        let end = self.read(&mut result, killer).await?;
+        Ok(is_exact.then_some(end))
+    }
+
+    async fn read(
+        &mut self,
+        result: &mut QueryResult<'_, '_, impl Protocol>,
+        killer: &Killer,
+    ) -> mysql_async::Result<End> {
         let columns = result.columns().unwrap_or_default();
         let forms: Vec<_> = columns.iter().map(Form::of).collect();
+        self.rows.clear();
         self.rows.set_types(columns.iter().map(values::type_name).collect());
-        let is_capped = copy_rows(&mut result, &forms, self.rows).await?.is_break();
-        let killed = is_capped && self.skip_rest(&mut result, killer).await?;
-        if !killed && result.warnings() == 0 {
-            return Ok(Vec::new());
-        }
-        let warnings = connection.query_map("SHOW WARNINGS", |row: Row| values::number(&row, 1)).await?;
-        let numbers = warnings.into_iter().flatten().filter_map(|number| u16::try_from(number).ok());
-        Ok(numbers.filter(|&number| !(killed && number == errors::INTERRUPTED)).collect())
+        let is_capped = copy_rows(result, &forms, self.rows).await?.is_break();
+        let was_killed = is_capped && self.skip_rest(result, killer).await?;
+        Ok(End { was_killed, has_warnings: result.warnings() > 0 })
     }
 
     /// Only the end of a result tells whether the rows so far came with warnings. Returns whether it took a kill.
     async fn skip_rest(
         &self,
-        result: &mut QueryResult<'_, '_, TextProtocol>,
+        result: &mut QueryResult<'_, '_, impl Protocol>,
         killer: &Killer,
     ) -> mysql_async::Result<bool> {
         let mut skipping = pin!(async {
@@ -99,15 +134,25 @@ impl Query<'_> {
     }
 }
 
+async fn warnings(connection: &mut Conn, end: End) -> mysql_async::Result<Vec<u16>> {
+    if !end.was_killed && !end.has_warnings {
+        return Ok(Vec::new());
+    }
+    let warnings = connection.query_map("SHOW WARNINGS", |row: Row| values::number(&row, 1)).await?;
+    let numbers = warnings.into_iter().flatten().filter_map(|number| u16::try_from(number).ok());
+    Ok(numbers.filter(|&number| !(end.was_killed && number == errors::INTERRUPTED)).collect())
+}
+
 async fn copy_rows(
-    result: &mut QueryResult<'_, '_, TextProtocol>,
+    result: &mut QueryResult<'_, '_, impl Protocol>,
     forms: &[Form],
     rows: &mut RowWriter,
 ) -> mysql_async::Result<ControlFlow<()>> {
     loop {
         // Moving a row out of its `Result` takes as long as writing it.
-        let next = result.next().await;
-        let Ok(Some(row)) = &next else { return next.map(|_| ControlFlow::Continue(())) };
+        let mut next = result.next().await;
+        let Ok(Some(row)) = &mut next else { return next.map(|_| ControlFlow::Continue(())) };
+        values::spell_out(row, forms);
         if rows.push(values::cells(row, forms)).is_break() {
             return Ok(ControlFlow::Break(()));
         }

@@ -11,6 +11,7 @@ use super::{errors, options};
 use crate::dialect::Dialect;
 use crate::engine::dial::{Attempt, ConnectError};
 use crate::engine::pool::{Driver, Failure, MAX_ROW_BYTES, Pool};
+use crate::engine::repeats::Repeats;
 use crate::engine::url::MySqlUrl;
 use crate::engine::{Call, LOCK_WAIT, Settings};
 use crate::guard::ApprovedQuery;
@@ -33,6 +34,7 @@ pub struct Session {
     pub connection: Conn,
     pub server: Server,
     pub encrypted: Option<bool>,
+    pub repeats: Repeats,
     /// The server's limit on each statement, where that is known.
     timeout: Option<Duration>,
     /// The server may still be working, or have more to say.
@@ -90,7 +92,7 @@ impl Driver for Connector {
         attempt.step("making the session read-only");
         let server = prepare(&mut connection, &self.setup).await.map_err(failed)?;
         let encrypted = connection.opts().socket().is_none().then_some(attempt.tls.is_some());
-        Ok(Session { connection, server, encrypted, timeout: None, busy: false })
+        Ok(Session { connection, server, encrypted, repeats: Repeats::new(), timeout: None, busy: false })
     }
 
     fn is_reusable(&self, session: &Session) -> bool {

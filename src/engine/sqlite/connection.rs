@@ -16,9 +16,10 @@ use super::file::{self, Stamp};
 use super::functions::bounded;
 use super::layout::Layout;
 use super::plan::Line;
-use super::reuse::{self, Reuse};
+use super::reuse;
 use super::values::{Classes, type_names};
 use super::{errors, functions};
+use crate::engine::repeats::Repeats;
 use crate::engine::{Call, LOCK_WAIT};
 use crate::guard::{ApprovedQuery, Template};
 use crate::mask::MaskKey;
@@ -60,7 +61,7 @@ pub struct Connection {
     unlocked: bool,
     /// It has the stand-ins of [`bounded`].
     bounded: bool,
-    reuse: Reuse,
+    repeats: Repeats,
 }
 
 /// What SQLite's callbacks go by.
@@ -91,7 +92,7 @@ impl Connection {
                 met_quadratic_function: false.into(),
             };
             let (watch, path) = (Arc::new(watch), path.clone());
-            let mut connection = Self { handle, watch, path, stamp, unlocked, bounded: false, reuse: Reuse::new() };
+            let mut connection = Self { handle, watch, path, stamp, unlocked, bounded: false, repeats: Repeats::new() };
             connection.configure(mask_key.clone()).map(|()| connection)
         };
         open(&path, false)
@@ -198,14 +199,17 @@ impl Connection {
     }
 
     fn run_briefly(&mut self, query: &ApprovedQuery, rows: &mut RowWriter, typed: bool) -> rusqlite::Result<u64> {
-        if let Some(Template { sql, keys }) = self.reuse.template(query) {
+        if let Some(Template { sql, keys }) = reuse::template(query)
+            && self.repeats.is_repeat(&sql)
+        {
             let mut statement = self.handle.prepare_cached(&sql)?;
             let count = reuse::bind(&mut statement, &keys).and_then(|()| self.stream(&mut statement, rows, typed));
             if statement.get_status(StatementStatus::RePrepare) == 0 {
                 return count;
             }
             statement.discard();
-            self.reuse.give_up(&sql);
+            // Its plan depends on its keys, through statistics or a partial index.
+            self.repeats.give_up(&sql);
             rows.clear();
         }
         self.stream(&mut self.handle.prepare(query.sql())?, rows, typed)

@@ -1,5 +1,7 @@
 //! Expressions, in the caller's order and with the caller's parentheses. Spaces keep `- -1` from becoming a comment.
 
+use std::fmt::NumBuffer;
+
 use super::Printer;
 use crate::dialect::Dialect;
 use crate::guard::tree::{
@@ -24,11 +26,11 @@ impl Printer<'_> {
             Expr::Column(column) => self.column(*column),
             Expr::WholeRow(source) => self.whole_row(*source),
             Expr::Alias(output) => self.output(*output),
-            Expr::Position(position) => self.push((position + 1).format_into(&mut std::fmt::NumBuffer::new())),
-            Expr::Literal(literal) => match self.keys.as_ref().and_then(|keys| keys.number_of(literal)) {
-                Some(number) => self.sql.extend(["?", (number).format_into(&mut std::fmt::NumBuffer::new())]),
-                None => self.literal(literal),
-            },
+            Expr::Position(position) => self.push((position + 1).format_into(&mut NumBuffer::new())),
+            Expr::Literal(_) | Expr::Binary(..) if self.keys.as_mut().is_some_and(|keys| keys.replaces(expr)) => {
+                self.push("?");
+            }
+            Expr::Literal(literal) => self.literal(literal),
             Expr::Nested(inner) => self.parenthesized(|printer| printer.expr(inner)),
             Expr::Row(items, explicit) => {
                 self.push(if *explicit { "ROW" } else { "" });

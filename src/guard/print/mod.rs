@@ -37,7 +37,7 @@ struct Printer<'a> {
     /// The statement's hint, until it is printed.
     hint: &'static str,
     /// Only in a template.
-    keys: Option<Keys>,
+    keys: Option<Keys<'a>>,
     definitions: OnceCell<Definitions<'a>>,
 }
 
@@ -49,11 +49,11 @@ pub fn query(bound: &Bound, catalog: &Catalog, names: &Names) -> Result<String, 
 pub fn template(bound: &Bound, catalog: &Catalog, names: &Names) -> Result<Template, Fault> {
     let mut keys = None;
     let sql = Printer::run(bound, catalog, names, |printer| {
-        printer.keys = Some(Keys::default());
+        printer.keys = Some(Keys::new(bound, catalog));
         printer.query(&bound.query);
         keys = printer.keys.take();
     })?;
-    Ok(Template { sql, keys: keys.unwrap_or_default().values })
+    Ok(Template { sql, keys: keys.map_or_default(|keys| keys.printed) })
 }
 
 /// A variant of the bound query, in which each sheltered table has an alias of its own for the plan to name.

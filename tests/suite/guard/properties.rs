@@ -59,8 +59,11 @@ fn like_the_clean_copy(world: &World) -> Check<'_> {
     let mut witnesses = None;
     Box::new(move |sql| {
         let Ok(answer) = clean.try_answer(sql) else { return Verdict::Void };
-        let reply = served.reply(sql);
-        let Some(fault) = difference(dialect, sql, &reply, &answer) else { return Verdict::Holds };
+        // An open query that comes again may be compiled, and then reused.
+        let times = if world.is_governed() { 1 } else { 3 };
+        let mut replies = (0..times).map(|_| served.reply(sql));
+        let wrong = replies.find_map(|reply| Some((difference(dialect, sql, &reply, &answer)?, reply)));
+        let Some((fault, reply)) = wrong else { return Verdict::Holds };
         if !dialect.is_mysql_family() {
             return Verdict::Broken(fault);
         }

@@ -1,3 +1,4 @@
+mod reuse;
 mod schema;
 
 use std::time::{Duration, Instant};

@@ -30,9 +30,9 @@ async fn only_constants_beside_a_plain_column_in_where_are_keys() {
     );
     let template = query.template().unwrap();
     assert_eq!(template.keys[0], Key::Text("it's".to_owned()));
-    assert_eq!(template.keys[1..], [2, 3, 4, 5].map(Key::Integer));
-    let filled = ["'it''s'", "2", "3", "4", "5"].into_iter().zip(1..);
-    assert_eq!(filled.fold(template.sql, |sql, (key, number)| sql.replace(&format!("?{number}"), key)), query.sql());
+    assert_eq!(template.keys[1..], [2, 7, 5].map(Key::Integer));
+    let filled = ["'it''s'", "2", "3 + 4", "5"].into_iter();
+    assert_eq!(filled.fold(template.sql, |sql, key| sql.replacen('?', key, 1)), query.sql());
 }
 
 /// The printer repeats the arguments of `generate_series`.
