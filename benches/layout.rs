@@ -81,7 +81,8 @@ fn profile(deployment: &Deployment, calls: fn(&mut Caller)) -> BTreeMap<String, 
     calls(&mut caller);
     caller.leave();
 
-    let hashes = Regex::new(r"(17h)[0-9a-f]{16}E.*|(Cs)[0-9A-Za-z]{8,11}_|\.(llvm\.)?[0-9]+$").unwrap();
+    // `B…_` points back into the name, by an offset that depends on the length of the crates' hashes.
+    let hashes = Regex::new(r"(Cs)[0-9A-Za-z]{8,11}_|(B)[0-9A-Za-z]{1,2}_|\.(llvm\.)?[0-9]+$").unwrap();
     let text = deployment.read(PROFILE);
     let (mut own, mut counts) = (BTreeSet::new(), BTreeMap::<_, u64>::new());
     let (mut object, mut callee) = ("", "");

@@ -16,7 +16,7 @@ use crate::catalog::Catalog;
 use crate::dialect::Dialect;
 use crate::engine::{self, Account, Call};
 use crate::guard::Values;
-use crate::policy::{Access, Policy, PolicyError, Resolution};
+use crate::policy::{Access, Notice, Policy, PolicyError, Resolution};
 use crate::refusal::Refusal;
 
 #[derive(Debug, Args)]
@@ -50,7 +50,7 @@ struct Check {
 #[serde(rename_all = "lowercase")]
 enum Status {
     Ok,
-    /// It works, and is less safe than it could be.
+    /// It works, and is less safe or less complete than it could be.
     Warning,
     Failed,
 }
@@ -114,6 +114,9 @@ impl Examination {
             let remedy = "sqlward only reads; `sqlward policy grants` shows how to have the database see to that too";
             self.add(Status::Warning, subject, format!("{who} {}. {remedy}", excess.join(", ")));
         }
+        if let Some(tables) = &account.tables_with_row_security {
+            self.add(Status::Warning, subject, format!("row-level security may keep rows from {who} in {tables}"));
+        }
     }
 
     fn roles(&mut self, policy: &Policy, database: &str, catalog: &Arc<Catalog>, attributes: &Values) {
@@ -134,7 +137,10 @@ impl Examination {
             let status = if granted == 0 { Status::Warning } else { Status::Ok };
             let in_part = if governed == 0 { String::new() } else { format!(", {governed} only in part") };
             self.add(status, subject, format!("reads {} in {database}{in_part}", counted(granted, "table")));
-            notices.iter().for_each(|notice| self.add(Status::Ok, subject, notice.to_string()));
+            for notice in notices {
+                let is_amiss = matches!(notice, Notice::Unmatched(_) | Notice::Unreadable(_));
+                self.add(if is_amiss { Status::Warning } else { Status::Ok }, subject, notice.to_string());
+            }
             self.mistakes(subject, PolicyError(policy.unfit_principals(access, catalog)));
             self.mistakes(subject, PolicyError(policy.refused_queries(role, database, &grant)));
         }

@@ -127,4 +127,6 @@ pub struct Account {
     /// Powers that a read-only connection does not stop, in words: "is a superuser", "can read the server's files".
     pub powers: Vec<String>,
     pub writable_tables: u64,
+    /// PostgreSQL: the first few of those that it may read, in words.
+    pub tables_with_row_security: Option<String>,
 }

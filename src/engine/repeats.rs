@@ -4,8 +4,8 @@ use std::hash::BuildHasher;
 
 const SLOTS: usize = 64;
 
-/// The hashes of the latest [templates](crate::guard::Template).
-pub struct Repeats([Slot; SLOTS]);
+/// The hashes of the latest [templates](crate::guard::Template). Boxed, since a connection is moved for each call.
+pub struct Repeats(Box<[Slot; SLOTS]>);
 
 #[derive(Clone, Copy, Default)]
 struct Slot {
@@ -15,7 +15,7 @@ struct Slot {
 
 impl Repeats {
     pub fn new() -> Self {
-        Self([Slot::default(); SLOTS])
+        Self(Box::new([Slot::default(); SLOTS]))
     }
 
     /// Notes the template. Returns whether it has come before, and was not given up.

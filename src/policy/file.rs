@@ -213,6 +213,12 @@ pub struct TestSection {
     pub expect: Expectation,
     /// The labels that the result must have, which shows what `SELECT *` gives.
     pub columns: Option<Vec<String>>,
+    /// Columns, as "table.column", that the query must read through a mask.
+    #[serde(default)]
+    pub masked: Vec<String>,
+    /// Tables that the query must read through a row filter.
+    #[serde(default)]
+    pub filtered: Vec<String>,
 }
 
 /// The verdicts that are known without running a query.

@@ -112,6 +112,11 @@ impl Policy {
         Self { roles: roles.collect(), hash: source.hash(), folder, file, source }
     }
 
+    /// Its relative paths start where those of `other` do.
+    pub fn placed_beside(self, other: &Self) -> Self {
+        Self { folder: other.folder.clone(), ..self }
+    }
+
     /// `None` for the policy of a bare URL.
     pub fn file(&self) -> Option<&Path> {
         self.source.file()
@@ -188,8 +193,14 @@ fn choose<'a, T>(
 ) -> Result<&'a T, Mistake> {
     let chosen = match name {
         Some(name) => choices.get(name).ok_or_else(|| format!("{owner} has no {kind} {name}")),
-        None => (choices.values().next().filter(|_| choices.len() == 1))
-            .ok_or_else(|| format!("{owner} has several {kind}s, so pick one with {dashes}{kind}")),
+        None => (choices.values().next().filter(|_| choices.len() == 1)).ok_or_else(|| {
+            let remedy = if dashes.is_empty() {
+                format!("add {kind} = \"NAME\" here")
+            } else {
+                format!("pick one with {dashes}{kind}")
+            };
+            format!("{owner} has several {kind}s, so {remedy}")
+        }),
     };
     let names = choices.keys().map(String::as_str);
     chosen.map_err(|message| Mistake::new(message).choosing(name.unwrap_or_default(), names))

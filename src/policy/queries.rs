@@ -117,5 +117,10 @@ fn approve_with_samples(
         ParameterType::Text | ParameterType::Date => Value::Text("2000-01-01".to_owned()),
     };
     let values = parameters.iter().map(|(name, &kind)| (name.clone(), sample(kind))).collect();
-    guard::approve_with(sql, &values, grant, Page { offset: 0, rows: 1 })
+    guard::approve_with(sql, &values, grant, Page { offset: 0, rows: 1 }).map_err(|refusal| {
+        match placeholders(sql).find(|&name| !parameters.contains_key(name)) {
+            Some(name) if refusal.code == Code::Unsupported => refusal.hint(format!("Add {name} to parameters.")),
+            _ => refusal,
+        }
+    })
 }

@@ -36,6 +36,7 @@ const SECRET_PAIRS: &[(&[&str], &[&str])] = &[
     (&["remember", "reset", "activation"], &["digest"]),
     (&["security"], &["answer", "stamp"]),
     (&["connection"], &["string"]),
+    (&["database", "db", "jdbc", "connection", "webhook"], &["url", "uri"]),
 ];
 /// After a sensitive word, these make the column a fact about the thing, and not the thing: `token_count`.
 #[rustfmt::skip]
@@ -69,11 +70,13 @@ pub fn is_credential(table: &Table, column: &Column) -> bool {
 /// The mask that suits a column of personal data, as far as its name tells.
 pub fn personal_mask(column: &Column) -> Option<Mask> {
     const KINDS: &[(Mask, &[&str])] = &[
-        (Mask::Email, &["email", "emailaddress", "e mail", "mail address"]),
+        (Mask::Email, &["email", "emails", "emailaddress", "e mail", "mail address"]),
         (Mask::Last4, &["phone", "telephone", "mobile", "fax", "phonenumber", "iban", "card number", "cardnumber"]),
         (Mask::Last4, &["credit card", "account number", "cc number"]),
         (Mask::Year, &["dob", "born", "birthday", "birthdate", "birth date", "of birth"]),
         (Mask::Redact, &["ssn", "social security", "passport", "tax number", "national number", "drivers license"]),
+        (Mask::Redact, &["nhs number", "national insurance", "medicare number", "mrn", "medical record number"]),
+        (Mask::Redact, &["routing number", "emergency contact"]),
         (Mask::Redact, &["address", "address1", "address2", "street", "ip", "salary"]),
     ];
     const WHOLE_NAMES: &[&str] = &["tax id", "national id"];
@@ -151,7 +154,8 @@ mod tests {
     fn knows_credentials_in_any_spelling() {
         let names = "password password_hash PasswordHash PASSWORD_SALT encrypted_password userpassword passwd pwd pass \
             api_key APIKey apiKey reset_token reset_password_token accessToken token token_hash client_secret \
-            otp_secret private_key user_pass recovery_codes password2 aws_secret_access_key id_token";
+            otp_secret private_key user_pass recovery_codes password2 aws_secret_access_key id_token \
+            database_url webhook_url";
         for name in names.split_whitespace() {
             assert!(credential("users", &text(name)), "{name}");
         }
@@ -179,6 +183,8 @@ mod tests {
             ("birth_date", Some(Mask::Year)),
             ("ip_address", Some(Mask::Redact)),
             ("tax_id", Some(Mask::Redact)),
+            ("nhs_number", Some(Mask::Redact)),
+            ("emails", Some(Mask::Email)),
             ("address_id", None),
             ("email_verified_at", None),
             ("description", None),

@@ -4,6 +4,7 @@ mod cross_join;
 mod fan_out;
 mod integer_division;
 mod join_off_key;
+mod masked_value;
 mod not_in_nullable;
 mod null_comparison;
 mod outer_join_filtered;
@@ -31,6 +32,9 @@ pub fn warnings(sql: &str, query: &ApprovedQuery, grant: &Grant) -> Vec<Finding>
         });
         if divides {
             integer_division::check(&subject, &mut findings);
+        }
+        if query.is_governed() {
+            masked_value::check(&subject, &mut findings);
         }
         subject.each_select(&mut |select, query| {
             let order_by = query.map_or([].as_slice(), |query| &query.order_by);

@@ -18,6 +18,8 @@ pub struct Filter {
     /// Exclusive.
     pub until: Option<Timestamp>,
     pub principal: Option<String>,
+    pub by_role: Option<String>,
+    pub tool: Option<String>,
     pub database: Option<String>,
     pub table: Option<String>,
     pub column: Option<String>,
@@ -36,6 +38,8 @@ impl Filter {
         self.since.is_none_or(|since| call.time >= since)
             && self.until.is_none_or(|until| call.time < until)
             && self.principal.as_ref().is_none_or(|principal| call.principal == *principal)
+            && self.by_role.as_ref().is_none_or(|role| call.role == *role)
+            && self.tool.as_ref().is_none_or(|tool| call.tool == *tool)
             && self.database.as_ref().is_none_or(|database| call.database == *database)
             && (self.fingerprint.is_none() || call.fingerprint == self.fingerprint)
             && (self.code.is_none() || call.code == self.code)
@@ -48,10 +52,11 @@ impl Filter {
 /// As the flags that set it.
 impl fmt::Display for Filter {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { since, until, principal, database, table, column, fingerprint, code, refused } = self;
+        let Self { since, until, principal, by_role, tool, database, table, column, fingerprint, code, refused } = self;
         let [since, until] = &[since, until].map(|time| time.map(|time| format!("{time:.0}")));
-        let names = ["since", "until", "principal", "database", "table", "column", "fingerprint", "code"];
-        let values = [since, until, principal, database, table, column, fingerprint, code];
+        let names =
+            ["since", "until", "principal", "by-role", "tool", "database", "table", "column", "fingerprint", "code"];
+        let values = [since, until, principal, by_role, tool, database, table, column, fingerprint, code];
         let flags = names.iter().zip(values).filter_map(|(name, value)| Some(format!("--{name} {}", value.as_ref()?)));
         formatter.write_str(&flags.chain(refused.then(|| "--refused".to_owned())).collect::<Vec<_>>().join(" "))
     }

@@ -15,9 +15,15 @@ pub struct Filters {
     /// Up to this age or time, or to the end of this date
     #[arg(long, value_name = "WHEN", value_parser = parse_end_time)]
     until: Option<Timestamp>,
-    /// Calls by this principal
+    /// Calls by this principal; on stdio that is local:USER
     #[arg(long, value_name = "NAME")]
     principal: Option<String>,
+    /// Calls under this role
+    #[arg(long, value_name = "NAME")]
+    by_role: Option<String>,
+    /// Calls of this tool
+    #[arg(long, value_name = "NAME")]
+    tool: Option<String>,
     /// Calls to this database
     #[arg(long, value_name = "NAME")]
     database: Option<String>,
@@ -40,8 +46,9 @@ pub struct Filters {
 
 impl From<Filters> for Filter {
     fn from(filters: Filters) -> Self {
-        let Filters { since, until, principal, database, table, column, fingerprint, code, refused } = filters;
-        Self { since, until, principal, database, table, column, fingerprint, code, refused }
+        let Filters { since, until, principal, by_role, tool, database, table, column, fingerprint, code, refused } =
+            filters;
+        Self { since, until, principal, by_role, tool, database, table, column, fingerprint, code, refused }
     }
 }
 

@@ -141,6 +141,9 @@ impl Subject {
 impl Diff {
     fn run(self) -> anyhow::Result<Verdict> {
         let (old, new) = (Policy::load(&self.old)?, Policy::load(&self.new)?);
+        // A pipe, as from `<(git show …)`, lies in no folder of the user's.
+        let is_piped = !self.old.is_file() || self.old.as_os_str() == "/dev/stdin";
+        let old = if is_piped { old.placed_beside(&new) } else { old };
         match (self.schemas.all(&old, None)?, self.schemas.all(&new, None)?) {
             (Ok(before), Ok(after)) => diff::diff((&old, &before), (&new, &after)).print(self.format),
             (Err(refusal), _) | (_, Err(refusal)) => unreachable_database(&refusal),

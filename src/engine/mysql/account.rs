@@ -43,6 +43,7 @@ impl Job<Session> for ReadAccount<'_> {
         // The rest goes without saying for a superuser.
         let told = if has(POWERS[0].0) { 2 } else { POWERS.len() };
         Ok(Account {
+            tables_with_row_security: None,
             user: user.first().map(|row| text(row, 0)),
             encrypted: session.encrypted,
             powers: powers.take(told).collect(),

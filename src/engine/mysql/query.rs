@@ -108,7 +108,7 @@ impl Query<'_> {
         self.rows.clear();
         self.rows.set_types(columns.iter().map(values::type_name).collect());
         let is_capped = copy_rows(result, &forms, self.rows).await?.is_break();
-        let was_killed = is_capped && self.skip_rest(result, killer).await?;
+        let was_killed = is_capped && Box::pin(self.skip_rest(result, killer)).await?;
         Ok(End { was_killed, has_warnings: result.warnings() > 0 })
     }
 

@@ -1,13 +1,13 @@
 //! Which queries a session keeps prepared. That saves the server a fifth of its time on a short one.
 //!
 //! A server rewrites a statement as it runs it, and has had many faults in undoing that for the next run. So only the
-//! kind of query that every application prepares is prepared here, and only on versions that the tests run on.
+//! kind of query that every application prepares is prepared here, and on no version older than the tests run on.
 
 use mysql_async::{Params, Value};
 
 use super::session::Server;
-use crate::catalog::TableKind;
-use crate::guard::tree::{Body, Child, Expr, Origin, SourceInfo};
+use crate::catalog::{Column, TableKind};
+use crate::guard::tree::{Body, Child, Expr, Origin};
 use crate::guard::{ApprovedQuery, Key, Template};
 
 const OLDEST_VERSION: [u32; 3] = [8, 0, 33];
@@ -21,11 +21,13 @@ pub fn template(query: &ApprovedQuery, server: &Server) -> Option<Template> {
         return None;
     }
     let (bound, catalog) = (query.bound()?, query.catalog()?);
-    let mut is_plain = bound.sources.iter().all(|source: &SourceInfo| match source.origin {
+    let mut is_plain = bound.sources.iter().all(|source| match source.origin {
         Origin::Table(table) => catalog.table(table).kind == TableKind::Table,
         Origin::Cte(_) | Origin::Derived => true,
         Origin::Function => false,
     });
+    is_plain &=
+        query.reads().columns.iter().all(|&(table, position)| takes_keys(&catalog.table(table).columns[position]));
     bound.with_stack(|| Child::Query(&bound.query).walk(&mut |node| is_plain &= is_plain_node(node)));
     // The driver looks for parameters of its own after a colon.
     (is_plain && !query.sql().contains(':')).then(|| query.template())?
@@ -37,6 +39,12 @@ pub fn parameters(keys: Vec<Key>) -> Params {
         Key::Text(text) => Value::from(text),
     });
     Vec::from_iter(values).into()
+}
+
+/// The server carries a key to the columns that are equal to its own. For these types it converts a parameter by other
+/// rules than a literal.
+fn takes_keys(column: &Column) -> bool {
+    !column.type_name.starts_with("year") && !column.type_name.contains("zerofill")
 }
 
 /// Joins, grouping and operators. No set operation, subquery in an expression, window or scalar function.

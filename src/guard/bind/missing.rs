@@ -41,7 +41,12 @@ impl Binder<'_> {
     fn similar_table(&self, path: &[Name]) -> Option<String> {
         let tables = || self.grant.tables().map(|granted| (granted.id, self.catalog.table(granted.id)));
         let candidates = self.cte_names().chain(tables().map(|(_, table)| table.name.as_str()));
-        let similar = closest(&path.last()?.text, candidates)?;
+        let wanted = &path.last()?.text;
+        // `FROM Lab Results` reads as a table and its alias.
+        let is_first_word =
+            |name: &&str| name.split_once(' ').is_some_and(|(first, _)| first.eq_ignore_ascii_case(wanted));
+        let unquoted = tables().map(|(_, table)| table.name.as_str()).find(is_first_word);
+        let similar = unquoted.or_else(|| closest(wanted, candidates))?;
         Some(match tables().find(|(_, table)| table.name == similar) {
             Some((id, table)) if self.grant.find(None, similar).is_none_or(|found| found.id != id) => {
                 format!("{}.{}", self.spelt(&table.schema), self.spelt(similar))

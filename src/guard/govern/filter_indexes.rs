@@ -3,7 +3,9 @@
 
 use foldhash::HashSet;
 
-use super::indexes::{for_each_term, mysql_hint, postgres_setting, reads, revealing, searched_columns, sqlite_hint};
+use super::indexes::{
+    for_each_term, known_indexes, mysql_hint, postgres_setting, reads, revealing, searched_columns, sqlite_hint,
+};
 use crate::catalog::{Catalog, TableId};
 use crate::dialect::Dialect;
 use crate::guard::tree::{Bound, Child, Expr, Origin, SourceId, SubqueryKind};
@@ -29,6 +31,9 @@ pub fn avoid_revealing_in_filter(
             links.iter().any(|(own, position)| own.0 == index && !first.contains(position))
         });
         match catalog.dialect {
+            _ if catalog.table(id).is_partly_seen => {
+                filter.sources[index].index_hint = Some(known_indexes(catalog.table(id), &revealing));
+            }
             _ if revealing.is_empty() => {}
             Dialect::Postgres => settings.push(postgres_setting(&revealing)),
             Dialect::MySql | Dialect::MariaDb => filter.sources[index].index_hint = Some(mysql_hint(&revealing)),

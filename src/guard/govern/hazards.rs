@@ -1,8 +1,4 @@
-//! Decides which filtered tables need a fence.
-//!
-//! A planner may run the caller's conditions before the filter, and an error on a filtered row would give that row
-//! away. A fence stops that, and stops the use of indexes too. So it is left out wherever nothing that can fail may run
-//! early.
+//! Finds what can fail in a query, and how early the planner may run it.
 //!
 //! A *region* is what the planner optimises as one: a query with its derived tables and its IN and EXISTS subqueries.
 //! A scalar subquery is a region of its own. CTEs may be inlined anywhere, so all regions with one count as one.
@@ -10,27 +6,25 @@
 use foldhash::HashSet;
 
 use super::safe::Judge;
-use crate::catalog::{IndexKey, TableId};
 use crate::dialect::Dialect;
 use crate::grant::Grant;
-use crate::guard::RowFilter;
 use crate::guard::tree::{
-    At, Body, Bound, Call, Child, ColumnRef, Comparison, Definitions, Expr, Origin, Part, Query, Relation, Select,
-    Source, SourceColumn, SourceId, SourceKind, Stored, SubqueryKind,
+    Body, Bound, Call, Child, ColumnRef, Comparison, Definitions, Expr, Origin, Part, Query, Relation, Select, Source,
+    SourceId, SourceKind, SubqueryKind,
 };
 
 #[derive(Default)]
-struct Region<'a> {
-    sources: Vec<SourceId>,
+pub(super) struct Region<'a> {
+    pub sources: Vec<SourceId>,
     /// What can fail, and may run on a row before its filter does.
-    hazards: Vec<&'a Expr>,
+    pub hazards: Vec<&'a Expr>,
     /// Something can fail that any row may set off, whichever tables it reads: a subquery in a condition, for one.
-    has_roaming_hazard: bool,
+    pub has_roaming_hazard: bool,
     /// Something can fail that runs after plain filters, but perhaps before one that the planner has made a join.
-    has_late_hazard: bool,
-    has_cte: bool,
+    pub has_late_hazard: bool,
+    pub has_cte: bool,
     /// A subquery in a condition reads a CTE, so whatever can fail in a CTE may run as a part of that condition.
-    has_early_cte: bool,
+    pub has_early_cte: bool,
 }
 
 /// When the expressions of a query run.
@@ -51,21 +45,11 @@ impl Timing {
     }
 }
 
-struct Survey<'a> {
-    judge: Judge<'a>,
-    regions: Vec<Region<'a>>,
+pub(super) struct Survey<'a> {
+    pub judge: Judge<'a>,
+    pub regions: Vec<Region<'a>>,
     /// The planner may put, for a column that is equal to something, that something.
-    equated: HashSet<(SourceId, usize)>,
-}
-
-pub fn fence(bound: &mut Bound, grant: &Grant) {
-    if !bound.sources.iter().any(|source| source.shelter.as_ref().is_some_and(|shelter| shelter.filter.is_some())) {
-        return;
-    }
-    let definitions = Definitions::of(bound);
-    for id in Survey::of(bound, grant, &definitions).exposed() {
-        bound.sources[id.0].fence();
-    }
+    pub equated: HashSet<(SourceId, usize)>,
 }
 
 /// Whether some row could make a filter fail.
@@ -76,7 +60,7 @@ pub fn can_fail(filter: &Bound, everything: &Grant) -> bool {
 }
 
 impl<'a> Survey<'a> {
-    fn of(bound: &'a Bound, grant: &'a Grant, definitions: &'a Definitions<'a>) -> Self {
+    pub fn of(bound: &'a Bound, grant: &'a Grant, definitions: &'a Definitions<'a>) -> Self {
         let judge = Judge { bound, catalog: grant.catalog(), definitions };
         let mut survey = Self { judge, regions: vec![Region::default()], equated: HashSet::default() };
         survey.query(&bound.query, 0, Timing::Outermost);
@@ -256,105 +240,6 @@ impl<'a> Survey<'a> {
         }
     }
 
-    /// The filtered sources that need a fence.
-    fn exposed(mut self) -> Vec<SourceId> {
-        let mut regions = vec![Region::default()];
-        for region in std::mem::take(&mut self.regions) {
-            if region.has_cte {
-                regions[0].sources.extend(region.sources);
-                regions[0].hazards.extend(region.hazards);
-                regions[0].has_late_hazard |= region.has_late_hazard;
-                regions[0].has_roaming_hazard |= region.has_roaming_hazard;
-                regions[0].has_early_cte |= region.has_early_cte;
-            } else {
-                regions.push(region);
-            }
-        }
-        regions.iter().flat_map(|region| self.exposed_in(region)).collect()
-    }
-
-    fn exposed_in(&self, region: &Region) -> Vec<SourceId> {
-        let own: HashSet<SourceId> = region.sources.iter().copied().collect();
-        let mut reached = HashSet::default();
-        let has_any_hazard = region.has_late_hazard || !region.hazards.is_empty();
-        let reaches_all = region.has_roaming_hazard
-            || (region.has_early_cte && has_any_hazard)
-            || !region.hazards.iter().all(|hazard| self.stays_with_its_tables(hazard, &own, &mut reached));
-        let is_exposed = |id: &SourceId| {
-            let filter = self.judge.bound.source(*id).shelter.as_ref().and_then(|shelter| shelter.filter.as_ref());
-            filter.is_some_and(|filter| {
-                let Origin::Table(table) = self.judge.bound.source(*id).origin else { return true };
-                // A view may be a join, and its filter read another table than the caller does.
-                let may_be_a_join = || !self.judge.catalog.is_stored(table) && !only_lists(self.judge.bound);
-                let may_come_late = has_any_hazard && (filter.has_subquery() || may_be_a_join());
-                let may_be_read_first = || !region.hazards.is_empty() && self.may_be_constant(*id, filter);
-                reaches_all
-                    || may_come_late
-                    || reached.contains(id)
-                    || may_be_read_first()
-                    || self.may_feed(*id, filter)
-                    || self.may_be_indexed_whole(*id, table)
-            })
-        };
-        region.sources.iter().copied().filter(is_exposed).collect()
-    }
-
-    /// For a join SQLite may build an index of all rows, and computes for it the generated columns that are read.
-    fn may_be_indexed_whole(&self, id: SourceId, table: TableId) -> bool {
-        let (bound, catalog) = (self.judge.bound, self.judge.catalog);
-        let is_generated = |column: &SourceColumn| matches!(column.stored, Stored::Table { position, .. } if catalog.table(table).columns[position].generated.is_some());
-        catalog.dialect == Dialect::Sqlite
-            && bound.sources.len() > 1
-            && bound.source(id).read_columns().any(is_generated)
-    }
-
-    /// MariaDB puts what a column is equated with in its place, in the filter too, and tests the equality last. So the
-    /// caller could choose a value with which the filter fails on one row.
-    fn may_feed(&self, id: SourceId, filter: &RowFilter) -> bool {
-        let is_fed = |column| {
-            let stored = self.judge.bound.table_column(ColumnRef { source: id, column, at: At::default() });
-            self.equated.contains(&(id, column))
-                && stored.is_some_and(|stored| filter.reads().columns.contains(&stored))
-        };
-        self.judge.catalog.dialect == Dialect::MariaDb
-            && filter.computes()
-            && (0..self.judge.bound.source(id).columns.len()).any(is_fed)
-    }
-
-    /// MySQL reads the row that a unique key names while it plans, and the rows that this one leads to. It then runs
-    /// their conditions, and the filter last.
-    fn may_be_constant(&self, id: SourceId, filter: &RowFilter) -> bool {
-        let (source, catalog) = (self.judge.bound.source(id), self.judge.catalog);
-        let (Origin::Table(table), true) = (source.origin, catalog.dialect.is_mysql_family()) else { return false };
-        let is_known = |key: &IndexKey| {
-            let IndexKey::Column(position) = *key else { return true };
-            let column =
-                source.columns.iter().position(|column| column.stored == Stored::Table { position, mask: None });
-            column.is_some_and(|column| self.equated.contains(&(id, column)))
-                || filter.reads().columns.contains(&(table, position))
-        };
-        catalog.table(table).indexes.iter().any(|index| index.unique && index.keys.iter().all(is_known))
-    }
-
-    /// A hazard that reads only tables' own columns and aggregates, none of which is equal to anything, runs when those
-    /// tables are read. By then every other table in the join has passed its plain filter, or has not been read.
-    fn stays_with_its_tables(&self, hazard: &Expr, own: &HashSet<SourceId>, reached: &mut HashSet<SourceId>) -> bool {
-        let mut has_column = false;
-        let may_move = hazard.any(&mut |expr| match expr {
-            Expr::Column(column) => {
-                has_column = true;
-                reached.insert(column.source);
-                let is_private =
-                    own.contains(&column.source) && !self.equated.contains(&(column.source, column.column));
-                let is_aggregate =
-                    self.judge.definitions.traced(*column).is_err_and(|expr| reads_only_aggregates(self.judge, expr));
-                !is_private || !(is_aggregate || self.judge.bound.table_column(*column).is_some())
-            }
-            _ => matches!(expr, Expr::WholeRow(_) | Expr::Alias(_) | Expr::Subquery(..) | Expr::InQuery { .. }),
-        });
-        has_column && !may_move
-    }
-
     fn may_equate(&self, expr: &Expr) -> bool {
         match expr {
             Expr::Binary(_, operator, _) => {
@@ -367,26 +252,9 @@ impl<'a> Survey<'a> {
     }
 }
 
-/// Whether it reads one source, and computes nothing but the number of its rows.
-fn only_lists(bound: &Bound) -> bool {
-    let mut is_plain = bound.sources.len() == 1;
-    if is_plain {
-        Child::Query(&bound.query).walk(&mut |node| {
-            is_plain &= match node {
-                Child::Expr(Expr::Call(call)) => call.name() == "count",
-                other => matches!(
-                    other,
-                    Child::Query(_) | Child::Expr(Expr::Column(_) | Expr::Position(_) | Expr::Literal(_))
-                ),
-            };
-        });
-    }
-    is_plain
-}
-
 /// Whether no part of it can run before grouping. The planner splits and simplifies a condition, as it does
 /// `a BETWEEN 0 AND count(*)`, and moves to WHERE each piece that is left with no aggregate.
-fn reads_only_aggregates(judge: Judge, expr: &Expr) -> bool {
+pub(super) fn reads_only_aggregates(judge: Judge, expr: &Expr) -> bool {
     fn reads_a_row(judge: Judge, expr: &Expr) -> bool {
         let mut found = matches!(expr, Expr::Column(_) | Expr::WholeRow(_) | Expr::Alias(_));
         if !matches!(expr, Expr::Call(call) if judge.is_surely_aggregate(call)) {

@@ -76,7 +76,7 @@ pub(super) fn mysql_hint(revealing: &[Revealing]) -> IndexHint {
 }
 
 /// MariaDB does not list an index that has a column which the account does not see.
-fn known_indexes(table: &Table, revealing: &[Revealing]) -> IndexHint {
+pub(super) fn known_indexes(table: &Table, revealing: &[Revealing]) -> IndexHint {
     let is_harmless = |index: &&Index| {
         let is_known = index.primary || !index.keys.contains(&IndexKey::Expression(String::new()));
         is_known && !index.unusable && !revealing.iter().any(|found| found.index.name == index.name)

@@ -5,6 +5,7 @@
 
 mod arithmetic;
 mod copies;
+mod exposure;
 mod filter_indexes;
 mod grouping;
 mod hazards;
@@ -63,7 +64,7 @@ pub fn apply(bound: &mut Bound, grant: &Grant) -> Governance {
     }
     if governance.applies {
         workarounds::prepare(bound, grant);
-        hazards::fence(bound, grant);
+        exposure::fence(bound, grant);
         workarounds::apply(bound, grant);
     }
     workarounds::finish(bound, grant.dialect());

@@ -74,10 +74,8 @@ impl<'a> Keys<'a> {
 
     /// MySQL converts a parameter to its column's type and collation, by other rules than it does a literal.
     fn takes_keys(&self, column: ColumnRef) -> bool {
-        let holds_integers = |(table, position): (_, usize)| {
-            let column = &self.catalog.table(table).columns[position];
-            column.kind == TypeKind::Integer && !column.type_name.starts_with("year")
-        };
+        let holds_integers =
+            |(table, position): (_, usize)| self.catalog.table(table).columns[position].kind == TypeKind::Integer;
         self.catalog.dialect == Dialect::Sqlite || self.bound.table_column(column).is_some_and(holds_integers)
     }
 }

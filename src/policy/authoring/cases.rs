@@ -9,8 +9,9 @@ use serde::Serialize;
 use super::{Catalogs, accesses};
 use crate::catalog::Catalog;
 use crate::grant::Grant;
-use crate::guard::{self, Page, Values};
+use crate::guard::{self, ApprovedQuery, Page, Values};
 use crate::policy::file::{self, Expectation, TestSection};
+use crate::policy::names::{self, Purpose};
 use crate::policy::{Access, Closed, Mistake, Policy};
 use crate::refusal::{Code, Refusal};
 
@@ -35,7 +36,7 @@ pub struct Outcome {
     pub expected: String,
     pub actual: String,
     pub passed: bool,
-    /// The refusal's message, or how the columns differ.
+    /// The refusal's message, or what else was not as expected.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub detail: Option<String>,
 }
@@ -86,10 +87,7 @@ fn judge(test: &TestSection, access: &Access, grant: &Result<Grant, Closed>, lin
         Ok(grant) => guard::approve(&test.sql, grant, Page { offset: 0, rows: 1 }),
         Err(closed) => Err(Refusal::new(Code::PolicyError, closed.detail.0[0].message.clone())),
     };
-    let other_columns =
-        verdict.as_ref().ok().zip(test.columns.as_ref()).filter(|(query, wanted)| query.labels() != *wanted);
-    let other_columns = other_columns
-        .map(|(query, wanted)| format!("the columns are {}, not {}", query.labels().join(", "), wanted.join(", ")));
+    let unmet = verdict.as_ref().ok().zip(grant.as_ref().ok()).and_then(|(query, grant)| unmet(test, query, grant));
     let actual = verdict.as_ref().map_or_else(|refusal| refusal.code.to_string(), |_| Expectation::Allow.to_string());
     let expected = test.expect.to_string();
     Outcome {
@@ -98,9 +96,31 @@ fn judge(test: &TestSection, access: &Access, grant: &Result<Grant, Closed>, lin
         role: access.role.clone(),
         database: access.database.clone(),
         sql: test.sql.clone(),
-        passed: actual == expected && other_columns.is_none(),
-        detail: verdict.err().map(|refusal| refusal.message).or(other_columns),
+        passed: actual == expected && unmet.is_none(),
+        detail: verdict.err().map(|refusal| refusal.message).or(unmet),
         expected,
         actual,
     }
+}
+
+/// The first thing that the test asks of an allowed query, and that does not hold.
+fn unmet(test: &TestSection, query: &ApprovedQuery, grant: &Grant) -> Option<String> {
+    if let Some(wanted) = test.columns.as_ref().filter(|wanted| query.labels() != *wanted) {
+        return Some(format!("the columns are {}, not {}", query.labels().join(", "), wanted.join(", ")));
+    }
+    let (catalog, reads) = (grant.catalog(), query.reads());
+    let is_masked = |name: &&String| {
+        let mut read =
+            names::columns(catalog, name).into_iter().filter(|column| reads.columns.contains(column)).peekable();
+        read.peek().is_some()
+            && read.all(|(id, position)| grant.table(id).is_some_and(|own| !own.shows_plainly(position)))
+    };
+    let is_filtered = |name: &&String| {
+        let tables = names::tables(catalog, name, Purpose::Protect).into_iter();
+        let mut read = tables.filter(|id| reads.tables.contains(id)).peekable();
+        read.peek().is_some() && read.all(|id| grant.table(id).is_some_and(|own| own.filter.is_some()))
+    };
+    let unmasked = test.masked.iter().find(|name| !is_masked(name)).map(|name| (name, "mask"));
+    let unfiltered = || test.filtered.iter().find(|name| !is_filtered(name)).map(|name| (name, "filter"));
+    unmasked.or_else(unfiltered).map(|(name, rule)| format!("the query does not read {name} through a {rule}"))
 }

@@ -59,6 +59,18 @@ struct Exposure {
 struct ExposedTable {
     columns: BTreeMap<String, Option<Mask>>,
     filters: BTreeSet<String>,
+    has_hidden_columns: bool,
+}
+
+impl ExposedTable {
+    /// Empty where it is open in full.
+    fn restrictions(&self) -> String {
+        let masked = self.columns.values().any(Option::is_some);
+        let kinds =
+            [(self.has_hidden_columns, "hidden columns"), (masked, "masks"), (!self.filters.is_empty(), "a filter")];
+        let kinds: Vec<_> = kinds.into_iter().filter_map(|(applies, kind)| applies.then_some(kind)).collect();
+        if kinds.is_empty() { String::new() } else { format!(", with {}", kinds.join(" and ")) }
+    }
 }
 
 fn exposures((policy, catalogs): Side<'_>, closed: &mut Vec<Mistake>) -> Exposures {
@@ -92,7 +104,10 @@ fn exposed_tables(access: &Access, grant: &Grant) -> BTreeMap<String, ExposedTab
         let all = &catalog.table(table.id).columns;
         let columns = table.columns.iter().map(|column| (all[column.position].name.to_string(), column.mask)).collect();
         let filters = filters.remove(&table.id).unwrap_or_default();
-        (names::of_table(catalog, table.id), ExposedTable { columns, filters })
+        (
+            names::of_table(catalog, table.id),
+            ExposedTable { columns, filters, has_hidden_columns: table.columns.len() < all.len() },
+        )
     };
     grant.tables().map(exposed).collect()
 }
@@ -103,7 +118,7 @@ fn data_gains(before: &Exposures, after: &Exposures) -> Vec<Change> {
         let before = before.get(key).unwrap_or(&nothing);
         let tables = after.tables.iter().flat_map(|(name, table)| match before.tables.get(name) {
             Some(earlier) => table_gains(name, earlier, table),
-            None => vec![format!("the table {name}")],
+            None => vec![format!("the table {name}{}", table.restrictions())],
         });
         let functions = after.functions.difference(&before.functions).map(|name| format!("the function {name}"));
         let queries = after.queries.difference(&before.queries).map(|name| format!("the saved query {name}"));

@@ -9,7 +9,7 @@ use super::{Catalogs, accesses};
 use crate::catalog::{Catalog, Routine, TableId, TableKind};
 use crate::dialect::Dialect;
 use crate::guard::{self, Values};
-use crate::policy::{Closed, Policy};
+use crate::policy::{Closed, Notice, Policy, Resolution};
 use crate::printable::printable;
 
 #[derive(Debug, Serialize)]
@@ -32,19 +32,22 @@ pub struct Account<'a> {
 struct Needs<'a> {
     columns: BTreeMap<TableId, BTreeSet<usize>>,
     routines: BTreeSet<(&'a str, &'a str)>,
+    /// What the policy allows, and is left out since the present account may not read it.
+    gaps: BTreeSet<String>,
 }
 
 /// One script for each database.
 pub fn scripts(policy: &Policy, catalogs: &Catalogs, account: Account<'_>) -> Result<Vec<Script>, Closed> {
     let script = |(database, catalog): (&String, &Arc<Catalog>)| {
         let needs = needs(policy, catalogs, database)?;
-        let (notes, statements) = match catalog.dialect {
+        let (mut notes, statements) = match catalog.dialect {
             Dialect::Postgres => for_postgres(catalog, &needs, account),
             Dialect::MySql | Dialect::MariaDb => for_mysql(catalog, &needs, account),
             Dialect::Sqlite => {
                 (vec!["SQLite has no accounts. Run sqlward as a user who may only read the file.".into()], vec![])
             }
         };
+        notes.extend(needs.gaps);
         Ok(Script { database: database.clone(), notes, statements })
     };
     catalogs.iter().map(script).collect()
@@ -61,7 +64,9 @@ impl Script {
 fn needs<'a>(policy: &'a Policy, catalogs: &'a Catalogs, database: &str) -> Result<Needs<'a>, Closed> {
     let mut needs = Needs::default();
     for (_, access, catalog) in accesses(policy, catalogs).filter(|(_, access, _)| access.database == database) {
-        let grant = access.resolve_for_anyone(catalog, &Values::new())?.grant;
+        let Resolution { grant, notices } = access.resolve_for_anyone(catalog, &Values::new())?;
+        let gaps = notices.iter().filter(|notice| matches!(notice, Notice::Unreadable(_)));
+        needs.gaps.extend(gaps.map(|gap| format!("LEFT OUT, {gap}")));
         for table in grant.tables() {
             needs.columns.entry(table.id).or_default().extend(table.columns.iter().map(|column| column.position));
             let Some(reads) = table.filter.as_ref().map(|filter| filter.reads()) else { continue };
@@ -75,7 +80,9 @@ fn needs<'a>(policy: &'a Policy, catalogs: &'a Catalogs, database: &str) -> Resu
         let in_filters = access.rules.filter.values().filter_map(|sql| guard::names_in(sql, catalog.dialect)).flatten();
         let in_filters: BTreeSet<_> = in_filters.map(|name| name.to_lowercase()).collect();
         let is_used = |routine: &&Routine| {
-            grant.adds_function(&routine.name) || in_filters.contains(&routine.name.to_lowercase())
+            grant.adds_function(&routine.name)
+                || grant.adds_function(&format!("{}.{}", routine.schema, routine.name))
+                || in_filters.contains(&routine.name.to_lowercase())
         };
         let routines = catalog.routines.iter().filter(is_used);
         needs.routines.extend(routines.map(|routine| (routine.schema.as_str(), routine.name.as_str())));
@@ -102,6 +109,7 @@ fn for_postgres(catalog: &Catalog, needs: &Needs<'_>, account: Account<'_>) -> (
     }
     let schemas: BTreeSet<_> = (needs.columns.keys().map(|&id| catalog.table(id).schema.as_str()))
         .chain(needs.routines.iter().map(|(schema, _)| *schema))
+        .chain(schemas_of_types(catalog, needs))
         .chain(catalog.search_path.iter().map(String::as_str))
         .collect();
     statements.extend(schemas.into_iter().map(|schema| format!("GRANT USAGE ON SCHEMA {} TO {role}", quoted(schema))));
@@ -111,9 +119,22 @@ fn for_postgres(catalog: &Catalog, needs: &Needs<'_>, account: Account<'_>) -> (
         format!("Run this in {database} as its owner, then give the account a password: \\password {role}"),
         "The account also has what PUBLIC has: by default, temporary tables and the right to call functions."
             .to_owned(),
+        "Row-level security holds for it: a table that has it looks empty until one of its policies admits the account."
+            .to_owned(),
         ONLY_ADDS.to_owned(),
     ];
     (notes, statements)
+}
+
+/// A query may cast to the type of a column. The server names one with its schema where that is off the search path.
+fn schemas_of_types<'a>(catalog: &'a Catalog, needs: &Needs<'_>) -> impl Iterator<Item = &'a str> {
+    let columns = needs
+        .columns
+        .iter()
+        .flat_map(|(&id, positions)| positions.iter().map(move |&position| &catalog.table(id).columns[position]));
+    let names: BTreeSet<_> = columns.map(|column| column.type_name.trim_suffix("[]").replace('"', "")).collect();
+    let used = catalog.types.iter().filter(move |own| names.contains(&format!("{}.{}", own.schema, own.name)));
+    used.map(|own| own.schema.as_str())
 }
 
 fn for_mysql(catalog: &Catalog, needs: &Needs<'_>, account: Account<'_>) -> (Vec<String>, Vec<String>) {

@@ -44,6 +44,7 @@ pub fn lint(policy: &Policy, catalogs: &Catalogs, attributes: &Values) -> Report
                         notice => report.notes.push(Note::new(access, notice.to_string())),
                     }
                 }
+                report.notes.extend(named_roads(access, &grant));
                 found.extend(open_columns(access, &grant));
                 let unfit = policy.unfit_principals(access, catalog);
                 found.extend(unfit.into_iter().map(|mistake| ("policy_error", mistake)));
@@ -83,9 +84,27 @@ fn dead_rules(access: &Access, catalog: &Catalog) -> impl Iterator<Item = Mistak
     })
 }
 
+fn reviewed(access: &Access, catalog: &Catalog) -> BTreeSet<ColumnId> {
+    access.rules.reviewed.iter().flat_map(|name| names::columns(catalog, name)).collect()
+}
+
+/// No finding, since a name in `allow` is the operator's word.
+fn named_roads(access: &Access, grant: &Grant) -> Vec<Note> {
+    let (catalog, reviewed) = (grant.catalog(), reviewed(access, grant.catalog()));
+    let is_unreviewed = |id: TableId| {
+        let mut plain = grant.table(id).into_iter().flat_map(|table| &*table.columns).filter(|own| own.mask.is_none());
+        plain.any(|column| !reviewed.contains(&(id, column.position)))
+    };
+    let note = |(id, road)| {
+        let name = names::of_table(catalog, id);
+        let remedy = format!("Give it rules of its own, or list \"{name}.*\" under reviewed");
+        Note::new(access, format!("allow names {name}, though it {road}. {remedy}"))
+    };
+    access.named_roads(catalog).into_iter().filter(|(id, _)| is_unreviewed(*id)).map(note).collect()
+}
+
 fn open_columns(access: &Access, grant: &Grant) -> Vec<(&'static str, Mistake)> {
-    let catalog = grant.catalog();
-    let reviewed: BTreeSet<_> = access.rules.reviewed.iter().flat_map(|name| names::columns(catalog, name)).collect();
+    let (catalog, reviewed) = (grant.catalog(), reviewed(access, grant.catalog()));
     let name_of = |(id, position): ColumnId| names::of_column(catalog, id, position);
     let finding = |code, message: String, remedy: String| {
         let hint = format!("{remedy}, or list it under reviewed if it is open on purpose.");

@@ -79,18 +79,31 @@ fn rules(catalog: &Catalog, url: Option<&str>, protections: &Protections) -> Str
 fn tests(grant: &Grant, protections: &Protections) -> String {
     let catalog = grant.catalog();
     let test = |name: &str, sql: String, expect: &str| {
-        format!("\n[[tests]]\nname = {}\nsql = {}\nexpect = \"{expect}\"\n", toml_text(name), toml_text(&sql))
+        let (name, sql) = (toml_text(name), toml_text(&sql));
+        format!("\n[[tests]]\nname = {name}\nrole = \"assistant\"\nsql = {sql}\nexpect = \"{expect}\"\n")
     };
     let mut text = "\n# `sqlward policy test` checks these without running their SQL.".to_owned();
     let first = grant.tables().next().map(|table| table_sql(catalog, table.id));
     let read = first.as_ref().map_or("SELECT 1".to_owned(), |table| format!("SELECT * FROM {table}"));
     text += &test("reading works", read, "allow");
     text += &test("writing does not", format!("DELETE FROM {}", first.as_deref().unwrap_or("anything")), "not_a_query");
-    let hidden = protections.iter().filter(|((id, _), mask)| mask.is_none() && grant.table(*id).is_some());
-    for (&(id, position), _) in hidden.take(MOST_TESTS_OF_A_KIND) {
-        let column = guard::spelt(catalog.dialect, &catalog.table(id).columns[position].name);
-        let sql = format!("SELECT t.{column} FROM {} AS t", table_sql(catalog, id));
-        text += &test(&format!("{} is hidden", names::of_column(catalog, id, position)), sql, "unknown_column");
+    let first_few = |is_masked: bool| {
+        let granted = protections.iter().filter(|&(&(id, position), mask)| {
+            // A generated column is hidden with its input, whatever its own rule.
+            grant.table(id).is_some_and(|table| table.column(position).is_some() == mask.is_some())
+        });
+        let columns = granted.filter(move |(_, mask)| mask.is_some() == is_masked).take(MOST_TESTS_OF_A_KIND);
+        columns.map(|(&(id, position), _)| {
+            let column = guard::spelt(catalog.dialect, &catalog.table(id).columns[position].name);
+            (names::of_column(catalog, id, position), format!("SELECT t.{column} FROM {} AS t", table_sql(catalog, id)))
+        })
+    };
+    for (name, sql) in first_few(false) {
+        text += &test(&format!("{name} is hidden"), sql, "unknown_column");
+    }
+    for (name, sql) in first_few(true) {
+        text += &test(&format!("{name} is masked"), sql, "allow");
+        text += &format!("masked = [{}]\n", toml_text(&name));
     }
     text
 }

@@ -97,6 +97,10 @@ fn first_governed(catalog: &Catalog, inputs: &Reads, marks: &[Marks<'_>]) -> Opt
 fn first_indexed(catalog: &Catalog, inputs: &Reads, marks: &[Marks<'_>]) -> Option<Road> {
     inputs.tables.iter().filter(|id| marks[id.0].is_governed()).find_map(|&id| {
         let table = catalog.table(id);
+        // MariaDB does not list an index that has a column which the account does not see.
+        if table.is_partly_seen && marks[id.0].has_column_rule() {
+            return Some(Road::Reads(catalog.shown_name(id).to_owned()));
+        }
         let is_protected =
             |key| guard::key_reads(key, table, catalog.dialect, &|position| marks[id.0].protects(position));
         let index = catalog.usable_indexes(id).find(|index| index.keys.iter().any(is_protected))?;

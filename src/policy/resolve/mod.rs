@@ -16,7 +16,7 @@ use std::cell::LazyCell;
 use std::sync::Arc;
 
 pub(super) use columns::{fits, shows_no_more};
-use marks::Marks;
+use marks::{Allowed, Marks};
 pub use notice::{Notice, Road};
 
 use super::placeholders::placeholders;
@@ -62,6 +62,7 @@ impl Access {
         relatives::withhold(catalog, &mut marks);
         derived::withhold(self, catalog, &mut marks);
         notices.extend(notice::of_withheld(catalog, &marks));
+        notices.extend(notice::of_unreadable(catalog, &marks));
 
         // A filter is the operator's own SQL: what it calls need not be opened to the caller too.
         let everything = LazyCell::new(|| Grant::everything(Arc::clone(catalog), &["*".to_owned()]));
@@ -92,6 +93,23 @@ impl Access {
         let names = self.rules.filter.values().flat_map(|condition| placeholders(condition));
         let stand_ins = names.map(|name| (name.to_owned(), Value::Null));
         self.resolve(catalog, &stand_ins.chain(given.clone()).collect())
+    }
+
+    /// The relations that `allow` names, and that show rows or values which a rule protects elsewhere.
+    pub fn named_roads(&self, catalog: &Arc<Catalog>) -> Vec<(TableId, Road)> {
+        let mut marks = marks::mark(self, catalog, &mut Vec::new(), &mut Vec::new());
+        let is_named = |marks: &Marks<'_>| marks.allowed == Allowed::ByName && marks.is_open();
+        let named: Vec<_> = catalog.entries().map(|(id, _)| id).filter(|id| is_named(&marks[id.0])).collect();
+        // To show a table that is merely not allowed is what a view is named for.
+        for marks in &mut marks {
+            (marks.allowed, marks.withheld) = (Allowed::ByWildcard, None);
+        }
+        columns::hide_dependent(catalog, &mut marks);
+        relatives::withhold(catalog, &mut marks);
+        derived::withhold(self, catalog, &mut marks);
+        let road = |id: TableId| Some((id, marks[id.0].withheld.clone()?));
+        let roads = named.into_iter().filter_map(road);
+        roads.filter(|(_, road)| matches!(road, Road::Reads(_) | Road::SharesRows(_))).collect()
     }
 
     /// Whether a rule could hide or mask a column that the catalog lacks.

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 use super::marks::Marks;
-use crate::catalog::Catalog;
+use crate::catalog::{Catalog, TableKind};
 use crate::policy::Mistake;
 use crate::printable::printable;
 
@@ -16,6 +16,8 @@ pub enum Notice {
     Generated(Vec<String>),
     /// A wildcard matches these tables, and does not grant them.
     Withheld(Vec<String>, Road),
+    /// The rules grant these tables and columns, and the account does not.
+    Unreadable(Vec<String>),
     /// A name under `allow`, or a column under `only`, matches nothing. That opens nothing, so the rest still holds.
     Unmatched(Mistake),
 }
@@ -45,9 +47,32 @@ pub fn of_withheld(catalog: &Catalog, marks: &[Marks<'_>]) -> Vec<Notice> {
     tables_by_road.into_iter().map(|(road, tables)| Notice::Withheld(tables, road.clone())).collect()
 }
 
+pub fn of_unreadable(catalog: &Catalog, marks: &[Marks<'_>]) -> Option<Notice> {
+    let mut names = Vec::new();
+    for ((id, table), marks) in catalog.entries().zip(marks).filter(|(_, marks)| marks.is_open()) {
+        let columns = table.columns.iter().enumerate().filter(|(position, _)| !marks.hidden.contains(position));
+        let unreadable: Vec<_> = columns.filter(|(_, column)| column.unreadable).collect();
+        if unreadable.is_empty() || table.kind == TableKind::Partition {
+            continue;
+        }
+        let name = catalog.shown_name(id);
+        if table.columns.iter().all(|column| column.unreadable) {
+            names.push(name.to_owned());
+        } else {
+            names.extend(unreadable.into_iter().map(|(_, column)| format!("{name}.{}", column.name)));
+        }
+    }
+    (!names.is_empty()).then_some(Notice::Unreadable(names))
+}
+
+fn first_few(names: &[String]) -> String {
+    const MOST_NAMES: usize = 20;
+    let (named, others) = names.split_at(names.len().min(MOST_NAMES));
+    named.join(", ") + &if others.is_empty() { String::new() } else { format!(" and {} more", others.len()) }
+}
+
 impl fmt::Display for Notice {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        const MOST_TABLES: usize = 20;
         formatter.write_str(&printable(&match self {
             Self::Credentials(columns) => {
                 format!("hidden because they look like credentials: {}", columns.join(", "))
@@ -56,11 +81,12 @@ impl fmt::Display for Notice {
                 format!("hidden because they are computed from a hidden or masked column: {}", columns.join(", "))
             }
             Self::Withheld(tables, road) => {
-                let (named, others) = tables.split_at(tables.len().min(MOST_TABLES));
-                let others = if others.is_empty() { String::new() } else { format!(" and {} more", others.len()) };
-                let named = named.join(", ");
-                format!("not granted by a wildcard: {named}{others} ({road}). Name in allow what is safe to read")
+                format!("not granted by a wildcard: {} ({road}). Name in allow what is safe to read", first_few(tables))
             }
+            Self::Unreadable(names) => format!(
+                "allowed, but the account may not read: {}. To open these, run `sqlward policy grants` as one that may",
+                first_few(names)
+            ),
             Self::Unmatched(mistake) => mistake.to_string(),
         }))
     }

@@ -99,3 +99,37 @@ fn no_finding_rests_on_a_protected_column() {
     assert_eq!(codes(findings), ["cross_join"]);
     assert!(!findings.to_string().contains("user_id"), "{findings}");
 }
+
+#[test]
+fn a_mask_is_named_where_the_query_needs_the_value_under_it() {
+    let database = Database::with(
+        Dialect::Sqlite,
+        "CREATE TABLE staff (id integer, salary integer, born date, email text, badge text, note text);
+         CREATE TABLE visits (email text, badge text)",
+    );
+    let masks = "'staff.salary' = 'redact', 'staff.born' = 'year', '*.email' = 'email', '*.badge' = 'hash'";
+    let deployment = Deployment::on(&database, &format!("allow = ['*']\nmask = {{ {masks}, 'staff.note' = 'null' }}"));
+    let mut client = deployment.serve(&[]);
+    for (sql, is_warned) in [
+        ("SELECT sum(salary) FROM staff", true),
+        ("WITH pay AS (SELECT salary AS amount FROM staff) SELECT amount * 12 FROM pay", true),
+        ("SELECT count(*) FROM staff WHERE born < '1960-01-01'", true),
+        ("SELECT julianday(born) FROM staff", true),
+        ("SELECT id FROM staff WHERE email = 'ann@example.com'", true),
+        ("SELECT count(DISTINCT email) FROM staff", true),
+        ("SELECT id FROM staff s JOIN visits v ON v.email = s.email", true),
+        ("SELECT id FROM staff WHERE badge IN ('A-17')", true),
+        ("SELECT id FROM staff WHERE note IS NULL", true),
+        ("SELECT * FROM staff ORDER BY id", false),
+        ("SELECT min(born), avg(2027 - born), count(salary) FROM staff WHERE born BETWEEN 1950 AND 1959", false),
+        ("SELECT substr(email, 5) FROM staff WHERE email LIKE '%@example.com' AND salary IS NOT NULL", false),
+        ("SELECT count(DISTINCT v.badge) FROM staff s JOIN visits v ON v.badge = s.badge", false),
+        ("SELECT id FROM staff WHERE badge = '0123456789abcdef0123456789abcdef'", false),
+    ] {
+        let reply = client.query(sql);
+        assert!(!reply.is_error, "{sql}: {}", reply.text);
+        assert_eq!(codes(&reply.body["warnings"]).contains(&"masked_value"), is_warned, "{sql}");
+    }
+    let warning = &client.query("SELECT sum(salary) FROM staff").body["warnings"][0];
+    assert_eq!(warning["message"], "staff.salary has the redact mask, so the query does not see its real value");
+}

@@ -44,6 +44,9 @@ fn filters_pick_calls() {
         ("--refused", json!(["hashes", "delete"])),
         ("--code not_a_query", json!(["delete"])),
         ("--code unfinished", json!(["killed"])),
+        ("--by-role tester --tool run_query --principal bob", json!(["cards", "hashes"])),
+        ("--by-role other", json!([])),
+        ("--tool list_tables", json!([])),
         ("--database other", json!([])),
     ] {
         assert_eq!(logged(&deployment, "sql", &flags.split(' ').collect::<Vec<_>>()), expected, "{flags}");

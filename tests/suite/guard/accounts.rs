@@ -58,3 +58,22 @@ fn a_view_that_cannot_be_explained_is_still_answered(dialect: Dialect) {
     deployment.run(&["check", sql]).expect_status(0);
 }
 on_engines!(a_view_that_cannot_be_explained_is_still_answered: mysql, mariadb);
+
+fn neither_a_filter_nor_a_view_follows_an_index_that_the_account_does_not_see(dialect: Dialect) {
+    let database = Database::with(
+        dialect,
+        "CREATE TABLE staff (id int PRIMARY KEY, team int, salary int, note int, KEY (team, salary, note));
+         INSERT INTO staff VALUES (1, 7, 300, 0), (2, 7, 100, 0), (3, 7, 200, 0);
+         CREATE TABLE orders (id int PRIMARY KEY, clerk int, KEY (clerk)); INSERT INTO orders VALUES (1, 1), (2, 2), (3, 3);
+         CREATE VIEW teams AS SELECT id, team FROM staff",
+    );
+    let rights = ["SELECT (id, team, salary) ON staff", "SELECT ON orders", "SELECT, SHOW VIEW ON teams"];
+    let account = Account::with(&database, &rights);
+    let rules = "allow = ['*']\nmask.'staff.salary' = 'null'\n\
+        filter.orders = 'clerk IN (SELECT id FROM staff WHERE team = 7)'";
+    let deployment = Deployment::at(&account.url(), rules);
+    let mut client = deployment.serve(&[]);
+    assert_eq!(client.query("SELECT id FROM orders").rows(), &json!([[1], [2], [3]]));
+    assert_eq!(client.query("SELECT id FROM teams WHERE team = 7").code(), Some("unknown_table"));
+}
+on_engines!(neither_a_filter_nor_a_view_follows_an_index_that_the_account_does_not_see: mysql, mariadb);

@@ -20,7 +20,7 @@ fn database() -> Database {
 #[ignore = "needs scripts/test"]
 fn a_subquery_keeps_its_condition() {
     let database = database();
-    let filters = "filter.b = 'tenant = 1'\nfilter.members = 'team IN (SELECT team FROM teams WHERE member + 0 = members.team) OR team = 0'";
+    let filters = "filter.b = 'tenant = 1'\nfilter.members = 'team IN (SELECT team FROM teams WHERE member + 0 = members.team GROUP BY team) OR team = 0'";
     let deployment = Deployment::on(&database, &format!("allow = ['a', 'b', 'members']\n{filters}"));
     let mut client = deployment.serve(&[]);
     for (sql, rows) in [
@@ -30,6 +30,8 @@ fn a_subquery_keeps_its_condition() {
             json!([[2], [3]]),
         ),
         ("SELECT x = ANY (SELECT x FROM b WHERE lower(b.s) = a.s) FROM a", json!([[1], [0], [0]])),
+        ("SELECT x IN (SELECT x FROM b WHERE lower(b.s) = a.s GROUP BY x) FROM a", json!([[1], [0], [0]])),
+        ("SELECT '10:00' IN (SELECT t FROM (SELECT TIME '10:00' t UNION SELECT NULL) d) FROM b", json!([[1], [1]])),
     ] {
         assert_eq!(client.query(sql).rows(), &rows, "{sql}");
     }

@@ -101,7 +101,7 @@ fn diff_compares_what_can_be_read_and_not_how_it_is_written() {
         format!("+{gains} -{losses}")
     };
     assert_eq!(diff(&old.replace("users.phone", "*.PHONE")), "+ -");
-    assert_eq!(diff(&old.replace("'orders'", "'products'")), "+the table products -the table orders");
+    assert_eq!(diff(&old.replace("'orders'", "'products'")), "+the table products -the table orders, with a filter");
     assert_eq!(diff(&old.replace("phone", "born")), "+the column users.phone -the column users.born");
     assert_eq!(diff(&old.replace("mask =", "#")), "+what the email mask hides of users.email -");
     assert_eq!(
@@ -164,4 +164,48 @@ fn a_damaged_snapshot_is_refused_with_its_cause() {
     ] {
         assert!(check_against(&snapshot, "SELECT 1").expect_status(2).stderr.contains(said), "{said}");
     }
+}
+
+#[test]
+fn a_test_can_ask_for_a_mask_and_a_filter() {
+    let shop = shop(Dialect::Sqlite);
+    let test =
+        "[[tests]]\nsql = 'SELECT email FROM users'\nexpect = 'allow'\nmasked = ['users.email']\nfiltered = ['users']";
+    let (mask, filter) = ("mask.'users.email' = 'email'", "filter.users = 'id > 1'");
+    let run = |rules: &str| Deployment::on(&shop, &format!("allow = ['*']\n{rules}\n{test}")).run(&["policy", "test"]);
+    run(&format!("{mask}\n{filter}")).expect_status(0);
+    assert!(run(filter).expect_status(1).stdout.contains("does not read users.email through a mask"));
+    assert!(run(mask).expect_status(1).stdout.contains("does not read users through a filter"));
+}
+
+#[test]
+fn lint_notes_a_named_view_that_undoes_a_rule() {
+    let shop = shop(Dialect::Sqlite);
+    let notes = |rules: &str| {
+        let deployment = Deployment::on(&shop, &format!("allow = ['contacts']\n{rules}"));
+        deployment.run(&["policy", "lint", "--format", "json"]).json()["notes"].to_string()
+    };
+    let mask = "mask.'users.email' = 'email'";
+    assert!(notes(mask).contains("allow names contacts, though it reads users.email"), "{}", notes(mask));
+    assert_eq!([notes(""), notes(&format!("{mask}\nreviewed = ['contacts.*']"))], ["[]", "[]"]);
+}
+
+#[cfg(unix)]
+#[test]
+fn diff_takes_the_old_policy_from_a_pipe() {
+    let deployment = Deployment::at("shop.db", "allow = ['*']");
+    let shop = shop(Dialect::Sqlite);
+    std::fs::copy(shop.path(), deployment.path("shop.db")).unwrap();
+    let old = deployment.read("sqlward.toml");
+    deployment.run_with_input(&["policy", "diff", "/dev/stdin", "sqlward.toml"], old.as_bytes()).expect_status(0);
+}
+
+#[test]
+fn hints_fit_an_unquoted_name_and_an_undeclared_parameter() {
+    let database = crate::support::Database::with(Dialect::Sqlite, r#"CREATE TABLE "Lab Results" (id integer)"#);
+    let query = "[queries.one]\ndescription = 'One'\nroles = ['tester']\nsql = 'SELECT :status'";
+    let deployment = Deployment::on(&database, &format!("allow = ['*']\n{query}"));
+    assert!(deployment.run(&["policy", "lint"]).expect_status(1).stdout.contains("Add status to parameters."));
+    let reply = Deployment::on(&database, "allow = ['*']").serve(&[]).query("SELECT * FROM Lab Results");
+    assert_eq!(reply.body["error"]["hint"], "Did you mean `Lab Results`?");
 }

@@ -1,6 +1,8 @@
 //! The account that `policy grants` describes, created on real servers.
 
-use crate::support::{Account, Connection, Deployment, Dialect, on_engines, shop};
+use serde_json::json;
+
+use crate::support::{Account, Connection, Database, Deployment, Dialect, on_engines, shop};
 
 const RULES: &str = "allow = ['*']\ndeny = ['api_keys']\nhide = ['users.password_hash', 'orders.tenant_id']\n\
     mask = { 'users.email' = 'hash' }\nfunctions = ['twice']\n\
@@ -57,3 +59,28 @@ fn the_account_reads_what_the_policy_allows_and_no_more(dialect: Dialect) {
 }
 
 on_engines!(the_account_reads_what_the_policy_allows_and_no_more: postgres, mysql, mariadb);
+
+#[test]
+#[ignore = "needs scripts/test"]
+fn the_account_reaches_other_schemas_and_doctor_names_what_it_lacks() {
+    let database = Database::with(
+        Dialect::Postgres,
+        "CREATE SCHEMA kinds; CREATE TYPE kinds.plan AS ENUM ('pro');
+         CREATE SCHEMA money; CREATE FUNCTION money.cents(n int) RETURNS int RETURN n * 100;
+         CREATE TABLE orgs (mrr int, plan kinds.plan); INSERT INTO orgs VALUES (2, 'pro');
+         CREATE TABLE docs (id int); ALTER TABLE docs ENABLE ROW LEVEL SECURITY",
+    );
+    let (rules, login) = ("allow = ['*']\nfunctions = ['money.cents']", Account::with(&database, &[]));
+    let script = Deployment::on(&database, rules).run(&["policy", "grants", "--account", &database.name]);
+    database.execute(&script.expect_status(0).stdout);
+    database.execute("CREATE TABLE payroll (id int)");
+
+    let as_account = Deployment::at(&login.url(), rules);
+    let sql = "SELECT money.cents(mrr) FROM orgs WHERE plan = 'pro'::kinds.plan";
+    assert_eq!(as_account.serve(&[]).query(sql).rows(), &json!([[200]]));
+    let said = as_account.run(&["doctor"]).expect_status(0).stdout;
+    let warnings: Vec<_> = said.lines().filter(|line| line.starts_with("warn")).collect();
+    assert!(warnings.iter().any(|line| line.contains("row-level security") && line.ends_with("in docs")), "{said}");
+    assert!(warnings.iter().any(|line| line.contains("the account may not read: payroll.")), "{said}");
+    assert!(as_account.run(&["policy", "grants"]).expect_status(0).stdout.contains("may not read: payroll."));
+}

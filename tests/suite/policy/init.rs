@@ -18,7 +18,7 @@ fn init_writes_a_policy_that_protects_and_passes_its_own_checks(dialect: Dialect
     assert!(written.contains("\nmax_scan_rows = "), "{written}");
     assert!(written.contains("\"posts.sender\" = \"email\""), "{written}");
 
-    assert_eq!(deployment.run(&["policy", "test", "--format", "json"]).expect_status(0).json()["passed"], 5);
+    assert_eq!(deployment.run(&["policy", "test", "--format", "json"]).expect_status(0).json()["passed"], 8);
     deployment.run(&["policy", "lint"]).expect_status(0);
     let reply = deployment.run(&["query", "--format", "json", "SELECT * FROM users WHERE id = 1"]).json();
     assert_eq!(reply["rows"], json!([[1, "Ada Okafor", "***@example.com", "***0101", 1985, "NG", null]]));

@@ -6,7 +6,7 @@ use mysql_async::Row;
 
 use self::builder::Builder;
 use super::names::Scope;
-use super::privileges::{self, Grant};
+use super::privileges;
 use super::session::{Server, Session};
 use super::values::text;
 use crate::catalog::{QualifiedName, Schema};
@@ -40,8 +40,8 @@ impl Job<Session> for ReadSchema<'_> {
             builder.add_members(&table, &self.definition_of(&table, session).await?);
         }
         let grants = self.unless_refused("SHOW GRANTS", session).await?;
-        let grants: Vec<_> = grants.iter().filter_map(|row| Grant::parse(&text(row, 0))).collect();
-        privileges::partly_seen(&grants).for_each(|(schema, name)| builder.mark_partly_seen(schema, name));
+        let grants: Vec<_> = grants.iter().map(|row| text(row, 0)).collect();
+        privileges::partly_seen(&grants).iter().for_each(|(schema, name)| builder.mark_partly_seen(schema, name));
         Ok(builder.finish())
     }
 }

@@ -98,12 +98,13 @@ async fn each_type_reads_as_its_text(database: Database) {
     let cases = [
         ("tinyint", "-128), (127", true),
         ("mediumint", "-8388608), (8388607", true),
-        ("int(5) zerofill", "42), (4294967295", true),
+        ("int unsigned", "42), (4294967295", true),
+        ("int(5) zerofill", "42", false),
         ("bigint unsigned", "18446744073709551615), (9007199254740993), (0", true),
-        ("decimal(8, 3) zerofill", "1.5", true),
+        ("decimal(8, 3) zerofill", "1.5", false),
         ("decimal(65, 30)", "-0.000000000000000000000000000001), (0", true),
         ("double", "0.1e0 + 0.2e0), (-1.7976931348623157e308), (5e-324), (-0e0), (1e15), (3", true),
-        ("year", "2024), (0", true),
+        ("year", "2024), (0", false),
         ("bit(9)", "b'100000001'", true),
         ("date", "'0001-02-03'), ('0000-00-00'), ('2024-00-00'", true),
         ("datetime", "'2024-02-29 00:00:00'), ('0000-00-00'), ('9999-12-31 23:59:59'", true),
@@ -134,14 +135,13 @@ async fn each_key_finds_what_its_text_does(database: Database) {
     let reader = Reader::of(&database.url()).await;
     let keys = "2 5 7 24 99 255 256 300 2003 9007199254740993 9223372036854775807 9223372036854775808 258-2 2-7 2.5";
     for shape in [
-        "SELECT * FROM parts WHERE id = KEY",
+        "SELECT id, size, code FROM parts WHERE id = KEY",
         "SELECT id FROM parts WHERE size < KEY ORDER BY id",
         "SELECT id FROM parts WHERE size NOT BETWEEN 3 AND KEY AND code <> '?' ORDER BY id",
-        "SELECT id FROM parts WHERE made = KEY ORDER BY id",
         "SELECT id FROM parts WHERE code = KEY ORDER BY id",
         "SELECT size, count(*) FROM parts WHERE size = KEY",
         "SELECT a.id, b.code FROM parts a LEFT JOIN parts b ON b.id = a.size WHERE a.id = KEY",
-        "WITH near AS (SELECT * FROM parts WHERE id BETWEEN KEY AND KEY + 4)
+        "WITH near AS (SELECT id, size FROM parts WHERE id BETWEEN KEY AND KEY + 4)
          SELECT a.size, count(*), sum(b.id) FROM near a JOIN near b ON b.id >= a.id GROUP BY a.size ORDER BY 1",
     ] {
         let mut was_prepared = false;
@@ -151,6 +151,8 @@ async fn each_key_finds_what_its_text_does(database: Database) {
         assert!(was_prepared, "{shape}");
     }
     for sql in [
+        "SELECT id FROM parts WHERE made = 24",
+        "SELECT b.id FROM parts a JOIN parts b ON a.size > b.made WHERE a.size = 255",
         "SELECT abs(id) FROM parts WHERE id = 2",
         "SELECT id FROM parts WHERE id = 2 UNION SELECT 3",
         "SELECT id FROM parts WHERE id IN (SELECT size FROM parts)",

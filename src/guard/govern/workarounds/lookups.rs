@@ -1,15 +1,14 @@
 //! Where MySQL (seen in 8.0 and 8.4) answers IN by a lookup in the one table of a subquery, and has to store that
 //! table's rows first, it drops the subquery's WHERE. In a row filter, that lets other rows through.
 
-use super::put_inside_a_call;
 use crate::catalog::{Catalog, TableKind};
 use crate::dialect::Dialect;
-use crate::guard::tree::{Body, Bound, ChildMut, Expr, Origin, Query, Select, SourceInfo, SubqueryKind};
+use crate::guard::tree::{Body, Bound, ChildMut, Comparison, Expr, Origin, Query, Select, SourceInfo, SubqueryKind};
 
 /// The first version that was seen to be right.
 const MENDED: [u32; 3] = [9, 6, 0];
 
-/// No key is made of a call.
+/// Beside a second table, of one row, the lookup is made in the ordinary way.
 pub fn avoid_in_stored_rows(bound: &mut Bound, catalog: &Catalog) {
     if catalog.dialect != Dialect::MySql || catalog.version >= MENDED {
         return;
@@ -18,21 +17,31 @@ pub fn avoid_in_stored_rows(bound: &mut Bound, catalog: &Catalog) {
         Origin::Table(table) => source.is_fenced() || catalog.table(table).kind == TableKind::View,
         Origin::Cte(_) | Origin::Derived | Origin::Function => true,
     };
-    let Bound { query, sources, .. } = bound;
-    ChildMut::Query(query).walk(&mut |node| {
-        if let ChildMut::Expr(
-            Expr::InQuery { query, .. } | Expr::Subquery(SubqueryKind::Any | SubqueryKind::All, query),
-        ) = node
-            && let Some(select) = only_select(query).filter(|select| select.group_by.is_empty())
-            && matches!(Vec::from_iter(select.source_ids())[..], [only] if may_be_stored(&sources[only.0]))
+    let mut statement = bound.query.take();
+    ChildMut::Query(&mut statement).walk(&mut |node| {
+        if let ChildMut::Expr(expr) = node
+            && let Some(select) = searched(expr).and_then(only_select)
+            && matches!(Vec::from_iter(select.source_ids())[..], [only] if may_be_stored(bound.source(only)))
+            && select.items.iter().any(|item| item.expr.as_column().is_some())
         {
-            let columns = select.items.iter_mut().map(|item| &mut item.expr).filter(|expr| expr.as_column().is_some());
-            columns.for_each(put_inside_a_call);
+            select.from.push(bound.one_row(Expr::number(1), false).0);
         }
     });
+    bound.query = statement;
 }
 
-/// HAVING finds a column only where it is selected as it is.
+/// The subquery of `IN`, `= ANY` or `<> ALL`.
+fn searched(expr: &mut Expr) -> Option<&mut Query> {
+    match expr {
+        Expr::InQuery { query, .. } => Some(query),
+        Expr::Binary(_, operator, right) if operator.comparison() != Some(Comparison::Range) => match &mut **right {
+            Expr::Subquery(SubqueryKind::Any | SubqueryKind::All, query) => Some(query),
+            _ => None,
+        },
+        _ => None,
+    }
+}
+
 fn only_select(query: &mut Query) -> Option<&mut Select> {
     match &mut query.body {
         Body::Select(select) => select.having.is_none().then_some(select),
