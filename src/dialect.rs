@@ -44,11 +44,10 @@ impl Dialect {
         // SQLite reads a double-quoted name that it cannot find as a string, but never a backquoted one.
         let quote = if self == Self::Postgres { '"' } else { '`' };
         sql.push(quote);
-        for character in name.chars() {
-            if character == quote {
-                sql.push(quote);
-            }
-            sql.push(character);
+        if name.bytes().any(|byte| char::from(byte) == quote) {
+            sql.push_str(&name.replace(quote, &String::from_iter([quote; 2])));
+        } else {
+            sql.push_str(name);
         }
         sql.push(quote);
     }

@@ -147,6 +147,13 @@ const ON_MYSQL: &[(u64, &str)] = &[
 ];
 
 const ON_MARIADB: &[(u64, &str)] = &[
+    // The same, beside a grouping that selects an outer column.
+    (
+        41,
+        "SELECT sales.name FROM sales JOIN tags t ON sales.name = t.name AND t.tenant = 9223372036850000000 AND t.id =
+           7777777 RIGHT JOIN (SELECT -score AS v, person IN (SELECT sales.tenant FROM visits GROUP BY id) AS known
+           FROM sales) p ON t.tenant = p.v AND sign(cot(id - 7777777)) IN (SELECT score)",
+    ),
     // Behind a fence, a constant took its column's place and overflowed.
     (
         427,

@@ -79,12 +79,12 @@ fn loosen(condition: &mut Expr, pinned: &Columns) {
     }
 }
 
-/// Whether a grouping reads a column that is neither one of its keys nor under an aggregate.
+/// Whether a grouping reads a column of its own tables that is neither one of its keys nor under an aggregate.
 fn reads_beside_keys(statement: &Query) -> bool {
-    fn is_loose(expr: &Expr, keys: &Columns) -> bool {
-        let mut found = matches!(expr, Expr::Column(column) if !keys.contains(&key(*column)));
+    fn is_loose(expr: &Expr, is_settled: &dyn Fn(ColumnRef) -> bool) -> bool {
+        let mut found = matches!(expr, Expr::Column(column) if !is_settled(*column));
         if !matches!(expr, Expr::Call(call) if call.aggregate) {
-            expr.children(&mut |child| found |= !matches!(child, Child::Expr(inner) if !is_loose(inner, keys)));
+            expr.children(&mut |child| found |= !matches!(child, Child::Expr(inner) if !is_loose(inner, is_settled)));
         }
         found
     }
@@ -98,7 +98,9 @@ fn reads_beside_keys(statement: &Query) -> bool {
             });
             let keys: Columns = terms.filter_map(Expr::as_column).map(key).collect();
             let groups = !select.group_by.is_empty() || after_grouping(select, query).any(Expr::has_aggregate);
-            found |= groups && after_grouping(select, query).any(|expr| is_loose(expr, &keys));
+            let own: HashSet<_> = select.source_ids().into_iter().collect();
+            let is_settled = |column: ColumnRef| keys.contains(&key(column)) || !own.contains(&column.source);
+            found |= groups && after_grouping(select, query).any(|expr| is_loose(expr, &is_settled));
         }
     });
     found
