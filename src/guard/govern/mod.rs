@@ -66,6 +66,8 @@ pub fn apply(bound: &mut Bound, grant: &Grant) -> Governance {
         workarounds::prepare(bound, grant);
         exposure::fence(bound, grant);
         workarounds::apply(bound, grant);
+    } else {
+        workarounds::apply_to_open(bound, grant);
     }
     workarounds::finish(bound, grant.dialect());
     if governance.applies {

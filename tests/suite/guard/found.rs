@@ -154,7 +154,14 @@ const ON_MARIADB: &[(u64, &str)] = &[
            7777777 RIGHT JOIN (SELECT -score AS v, person IN (SELECT sales.tenant FROM visits GROUP BY id) AS known
            FROM sales) p ON t.tenant = p.v AND sign(cot(id - 7777777)) IN (SELECT score)",
     ),
-    // Behind a fence, a constant took its column's place and overflowed.
+    // The same, by way of a computed column.
+    (
+        427,
+        "SELECT p.n, v.person FROM (SELECT people.id + people.id AS n FROM visits JOIN people ON visits.tenant = people.id
+           GROUP BY people.id) p JOIN (visits v JOIN visits USING (person)) ON p.n = v.tenant
+           AND p.n = 9223372036850000000 WHERE v.tenant * 2 > p.n * 2",
+    ),
+    // The same, by way of a join.
     (
         427,
         "SELECT * FROM (SELECT id FROM people) p JOIN (visits v JOIN visits USING (person)) ON p.id = visits.tenant

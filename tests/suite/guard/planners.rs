@@ -179,3 +179,22 @@ fn a_key_that_a_child_repeats_makes_one_group(dialect: Dialect) {
 }
 
 on_engines!(a_key_that_a_child_repeats_makes_one_group: postgres);
+
+#[test]
+#[ignore = "needs scripts/test"]
+fn on_mysql_having_finds_the_columns_of_an_open_derived_table() {
+    let database =
+        Database::with(Dialect::MySql, "CREATE TABLE s (id int PRIMARY KEY, n int); INSERT INTO s VALUES (1, 5)");
+    let deployment = Deployment::on(&database, "allow = ['*']");
+    let mut client = deployment.serve(&[]);
+    for (sql, rows) in [
+        (
+            "WITH w AS (SELECT id, 0 AS b FROM s)
+             SELECT u.b, (SELECT id FROM w GROUP BY b, id HAVING b = 0 LIMIT 1) FROM w u GROUP BY u.b",
+            json!([[0, 1]]),
+        ),
+        ("SELECT id, n FROM s t HAVING id = 1 AND 5 IN (SELECT n FROM (SELECT t.n FROM s) d)", json!([[1, 5]])),
+    ] {
+        assert_eq!(client.query(sql).rows(), &rows, "{sql}");
+    }
+}

@@ -32,28 +32,29 @@ pub fn keep_out_of_hazards(bound: &mut Bound, catalog: &Catalog) {
     });
 }
 
-/// The fenced columns that are equal to a constant, and whose value may reach a condition that can fail.
+/// The columns that are equal to a constant, and whose value may reach a fenced table and a condition that can fail.
 fn pinned_in_hazards(bound: &Bound, catalog: &Catalog) -> Columns {
     let definitions = Definitions::of(bound);
     let judge = Judge { bound, catalog, definitions: &definitions };
-    let stored = |column: &ColumnRef| definitions.traced(*column).ok().map(key);
+    // A derived table's computed column stands for itself.
+    let stored = |column: &ColumnRef| key(definitions.traced(*column).unwrap_or(*column));
     let (mut pinned, mut joined, mut computed) = (Vec::new(), Columns::default(), Columns::default());
     bound.query.for_each_select(&mut |select| {
         for term in conditions(select).flat_map(Expr::conjuncts) {
-            if !judge.cannot_fail(term) {
-                computed.extend(Child::Expr(term).columns().into_iter().filter_map(stored));
-            } else if let Some(column) = pinned_by(term) {
+            if let Some(column) = pinned_by(term) {
                 pinned.push(column);
             } else if let Some(pair) = term.equated_columns() {
-                joined.extend(pair.iter().filter_map(stored));
+                joined.extend(pair.iter().map(stored));
+            } else if !judge.cannot_fail(term) {
+                computed.extend(Child::Expr(term).columns().into_iter().map(stored));
             }
         }
     });
-    if !computed.is_disjoint(&joined) {
-        computed.extend(joined);
-    }
-    let is_at_risk = |stored: (SourceId, usize)| computed.contains(&stored) && bound.source(stored.0).is_fenced();
-    pinned.into_iter().filter(|column| stored(column).is_some_and(is_at_risk)).map(key).collect()
+    let is_fenced = |column: &(SourceId, usize)| bound.source(column.0).is_fenced();
+    let joins_carry_it = !computed.is_disjoint(&joined) && joined.iter().any(is_fenced);
+    let is_at_risk =
+        |column| (computed.contains(&column) && is_fenced(&column)) || (joins_carry_it && joined.contains(&column));
+    pinned.into_iter().filter(|column| is_at_risk(stored(column))).map(key).collect()
 }
 
 fn conditions(select: &Select) -> impl Iterator<Item = &Expr> {

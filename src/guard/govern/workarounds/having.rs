@@ -7,7 +7,19 @@ use super::put_inside_a_call;
 use super::reach::own_sources;
 use crate::grant::Grant;
 use crate::guard::govern::safe::Judge;
-use crate::guard::tree::{Bound, ChildMut, ColumnRef, Definitions, Expr, SourceId, Stored};
+use crate::guard::tree::{Bound, ChildMut, ColumnRef, Definitions, Expr, Origin, Output, SourceId, Stored};
+
+/// Our own names for columns can bring on these faults of MySQL's, in a query that reads no governed table.
+pub fn keep_generated_names(bound: &mut Bound, grant: &Grant) {
+    let mut has_having = false;
+    if bound.sources.iter().any(|source| !matches!(source.origin, Origin::Table(_))) {
+        bound.query.for_each_select(&mut |select| has_having |= select.having.is_some());
+    }
+    if has_having {
+        materialize_computed_keys(bound, grant);
+        wrap_selected_keys(bound, grant, |output| output.named);
+    }
+}
 
 /// In `GROUP BY t.x HAVING t.x > 1`, MySQL (seen in 9.6) does not know the column if `t` is a merged derived table that
 /// computes it, as a shelter does a masked one. In 8.0 that holds without GROUP BY too.
@@ -36,24 +48,23 @@ pub fn materialize_computed_keys(bound: &mut Bound, grant: &Grant) {
 
 /// In `HAVING … (SELECT t.x AS v …)` with a fenced `t`, MySQL (seen in 9.6) loses the name `v`, and MariaDB (seen in
 /// 10.11) may select another group's value. Neither happens inside a call.
-pub fn wrap_selected_keys(bound: &mut Bound, grant: &Grant) {
+pub fn wrap_selected_keys(bound: &mut Bound, grant: &Grant, is_at_risk: fn(&Output) -> bool) {
     let mut has_subquery = false;
     bound.query.for_each_select(&mut |select| has_subquery |= select.having.iter().any(Expr::has_subquery));
     if !has_subquery {
         return;
     }
     let enumerated = enumerated_keys(bound, grant);
-    bound.query.each_select_mut(&mut |select| {
+    let Bound { query, outputs, .. } = bound;
+    query.each_select_mut(&mut |select| {
         let Some(mut having) = select.having.take() else { return };
         let own = own_sources(select);
         ChildMut::Expr(&mut having).walk(&mut |node| {
             let ChildMut::Query(query) = node else { return };
             for item in query.selects_mut().flat_map(|inner| &mut inner.items) {
-                if item
-                    .expr
-                    .as_column()
-                    .is_some_and(|key| own.contains(&key.source) && !enumerated.contains(&(key.source, key.column)))
-                {
+                let is_key =
+                    |key: ColumnRef| own.contains(&key.source) && !enumerated.contains(&(key.source, key.column));
+                if item.expr.as_column().is_some_and(is_key) && outputs.get(item.output.0).is_none_or(is_at_risk) {
                     put_inside_a_call(&mut item.expr);
                 }
             }

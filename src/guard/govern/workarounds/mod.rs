@@ -46,7 +46,7 @@ pub fn apply(bound: &mut Bound, grant: &Grant) {
             shared_sets::wrap_in_derived_tables(bound);
             windows::wrap_under_in(bound);
             variables::wrap_compared_sets(bound);
-            having::wrap_selected_keys(bound, grant);
+            having::wrap_selected_keys(bound, grant, |_| true);
             zero_dates::fence(bound, grant.catalog());
             null_safe::keep_out_of_keys(bound);
             merging::wrap_json_documents(bound);
@@ -54,7 +54,7 @@ pub fn apply(bound: &mut Bound, grant: &Grant) {
         Dialect::MariaDb => {
             correlation::materialize_correlated_groups(bound, grant.catalog());
             correlation::keep_tableless_subqueries(bound);
-            having::wrap_selected_keys(bound, grant);
+            having::wrap_selected_keys(bound, grant, |_| true);
             sought::wrap_aggregates_and_keys(bound);
             sought::wrap_subquery_values(bound);
             merging::fence_distinct_with_offset(bound);
@@ -68,6 +68,13 @@ pub fn apply(bound: &mut Bound, grant: &Grant) {
             pinned_joins::fence(bound, grant);
         }
         Dialect::Sqlite => {}
+    }
+}
+
+/// In the place of [`apply`], for a query that reads no governed table.
+pub fn apply_to_open(bound: &mut Bound, grant: &Grant) {
+    if grant.dialect() == Dialect::MySql {
+        having::keep_generated_names(bound, grant);
     }
 }
 
