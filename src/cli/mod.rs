@@ -55,7 +55,7 @@ enum Command {
     Policy(policy::PolicyCommand),
     /// Verify and review the audit log
     #[command(subcommand)]
-    Audit(audit::Audit),
+    Audit(Box<audit::Audit>),
     /// Print a script that completes commands in a shell
     Completions(reference::Completions),
     /// Print the manual page

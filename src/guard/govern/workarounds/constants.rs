@@ -99,7 +99,7 @@ fn reads_beside_keys(statement: &Query) -> bool {
             });
             let keys: Columns = terms.filter_map(Expr::as_column).map(key).collect();
             let groups = !select.group_by.is_empty() || after_grouping(select, query).any(Expr::has_aggregate);
-            let own: HashSet<_> = select.source_ids().into_iter().collect();
+            let own: HashSet<_> = select.source_ids().collect();
             let is_settled = |column: ColumnRef| keys.contains(&key(column)) || !own.contains(&column.source);
             found |= groups && after_grouping(select, query).any(|expr| is_loose(expr, &is_settled));
         }
