@@ -67,9 +67,10 @@ pub fn twins(dialect: Dialect, tables: &str, index: &str) -> [Database; 2] {
 
 #[track_caller]
 fn assert_same_order(twins: &[Database; 2], rules: &str, sql: &str) {
-    let [rising, falling] = twins.each_ref().map(|database| {
-        Deployment::on(database, &format!("hide = ['staff.salary']\n{rules}")).serve(&[]).query(sql).rows().clone()
-    });
+    // Kept off its only index, MariaDB compares each row with every other, which on a busy machine takes a while.
+    let policy = format!("hide = ['staff.salary']\n{rules}\n[roles.tester.limits]\ntimeout = '50s'");
+    let [rising, falling] =
+        twins.each_ref().map(|database| Deployment::on(database, &policy).serve(&[]).query(sql).rows().clone());
     assert_eq!((rising.as_array().unwrap().len(), &rising), (10, &falling), "{rules}");
 }
 
