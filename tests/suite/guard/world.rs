@@ -241,9 +241,7 @@ impl Column {
             Some(Mask::Redact) => (secret, Some("***".into())),
             Some(Mask::Last4) => (format!("{secret}-{plain:x>4.4}"), Some(format!("***{plain:x>4.4}"))),
             Some(Mask::Email) => (format!("{secret}@{}.org", plain.len()), Some(format!("***@{}.org", plain.len()))),
-            Some(Mask::Year) => {
-                (format!("{plain:.4}{}", &secret[4..].replace("29", "28")), Some(format!("{plain:.4}")))
-            }
+            Some(Mask::Year) => (format!("{plain:.4}{}", secret[4..].replace("29", "28")), Some(format!("{plain:.4}"))),
             Some(Mask::Hash) => {
                 let real = format!("{POISON_TEXT} {plain}");
                 (real.clone(), Some(MaskKey::new(MASK_KEY).hash(real.as_bytes())))
