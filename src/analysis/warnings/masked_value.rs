@@ -2,11 +2,11 @@
 
 use crate::analysis::finding::Findings;
 use crate::analysis::subject::Subject;
-use crate::guard::tree::{Child, ColumnRef, Comparison, Expr, Literal, SourceColumn, Stored};
+use crate::guard::tree::{Child, ColumnRef, Comparison, Expr, Literal};
 use crate::mask::{HASH_DIGITS, Mask};
 
 pub fn check(subject: &Subject<'_>, findings: &mut Findings<'_>) {
-    if !subject.bound.sources.iter().flat_map(|source| source.read_columns()).any(|column| mask_on(column).is_some()) {
+    if !subject.bound.sources.iter().flat_map(|source| source.read_columns()).any(|column| column.mask().is_some()) {
         return;
     }
     Child::Query(&subject.bound.query).walk(&mut |node| {
@@ -21,13 +21,9 @@ pub fn check(subject: &Subject<'_>, findings: &mut Findings<'_>) {
     });
 }
 
-fn mask_on(column: &SourceColumn) -> Option<Mask> {
-    if let Stored::Table { mask, position: _ } = column.stored { mask } else { None }
-}
-
 fn masked(subject: &Subject<'_>, expr: &Expr) -> Option<(ColumnRef, Mask)> {
     let column = expr.as_column()?;
-    Some((column, mask_on(subject.bound.column(subject.definitions().traced(column).ok()?))?))
+    Some((column, subject.bound.column(subject.definitions().traced(column).ok()?).mask()?))
 }
 
 /// Whether `expr` uses what the mask leaves of its operand.

@@ -17,20 +17,25 @@ const AGGREGATES: [&str; 5] = ["count", "sum", "avg", "min", "max"];
 
 /// What fences in governed data stays as printed.
 pub fn template(query: &ApprovedQuery, server: &Server) -> Option<Template> {
-    if server.is_mariadb || server.version < OLDEST_VERSION || query.is_governed() || query.sql().len() > LONGEST_SQL {
+    let is_fit_server = !server.is_mariadb && server.version >= OLDEST_VERSION;
+    // The driver looks for parameters of its own after a colon.
+    let is_fit_text = || query.sql().len() <= LONGEST_SQL && !query.sql().contains(':');
+    if !is_fit_server || query.is_governed() || !is_fit_text() {
         return None;
     }
     let (bound, catalog) = (query.bound()?, query.catalog()?);
-    let mut is_plain = bound.sources.iter().all(|source| match source.origin {
+    let has_only_tables = bound.sources.iter().all(|source| match source.origin {
         Origin::Table(table) => catalog.table(table).kind == TableKind::Table,
         Origin::Cte(_) | Origin::Derived => true,
         Origin::Function => false,
     });
-    is_plain &=
-        query.reads().columns.iter().all(|&(table, position)| takes_keys(&catalog.table(table).columns[position]));
+    let mut columns = query.reads().columns.iter().map(|&(table, position)| &catalog.table(table).columns[position]);
+    if !has_only_tables || !columns.all(treats_parameters_as_literals) {
+        return None;
+    }
+    let mut is_plain = true;
     bound.with_stack(|| Child::Query(&bound.query).walk(&mut |node| is_plain &= is_plain_node(node)));
-    // The driver looks for parameters of its own after a colon.
-    (is_plain && !query.sql().contains(':')).then(|| query.template())?
+    if is_plain { query.template() } else { None }
 }
 
 pub fn parameters(keys: Vec<Key>) -> Params {
@@ -43,7 +48,7 @@ pub fn parameters(keys: Vec<Key>) -> Params {
 
 /// The server carries a key to the columns that are equal to its own. For these types it converts a parameter by other
 /// rules than a literal.
-fn takes_keys(column: &Column) -> bool {
+fn treats_parameters_as_literals(column: &Column) -> bool {
     !column.type_name.starts_with("year") && !column.type_name.contains("zerofill")
 }
 

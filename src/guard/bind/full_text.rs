@@ -7,7 +7,7 @@ use super::Binder;
 use crate::catalog::{TableId, TableKind};
 use crate::dialect::Dialect;
 use crate::guard::fault::Fault;
-use crate::guard::tree::{At, Call, ColumnRef, Expr, Operator, Origin, Stored};
+use crate::guard::tree::{At, Call, ColumnRef, Expr, Operator, Origin};
 use crate::guard::{Reads, names_in};
 
 /// FTS5 takes their first argument for the number of a cursor, and reads whichever table that is open on.
@@ -47,7 +47,7 @@ impl Binder<'_> {
         let is_protected = |column: ColumnRef| match self.sources[column.source.0].origin {
             Origin::Table(table) if self.governs(table) => {
                 !named.insert((column.source, column.column))
-                    || matches!(self.column_of(column).stored, Stored::Table { mask: Some(_), .. })
+                    || self.column_of(column).mask().is_some()
                     || self.catalog.table(table).kind == TableKind::View
                     || self.grant.table(table).is_some_and(|granted| granted.filter.is_some())
             }

@@ -137,7 +137,7 @@ pub fn leads_an_index(table: &Table, position: usize) -> bool {
 /// Whether the SQL that we send reads a protected column of this source.
 fn reads_protected(granted: &GrantedTable, source: &SourceInfo) -> bool {
     let touched = source.shelter.iter().flat_map(|shelter| shelter.touched.iter().copied());
-    source.read_columns().any(|column| matches!(column.stored, Stored::Table { mask: Some(_), .. }))
+    source.read_columns().any(|column| column.mask().is_some())
         || filter_columns(granted).chain(touched).any(|position| is_protected(granted, position))
 }
 

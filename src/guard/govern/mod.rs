@@ -20,7 +20,7 @@ pub use indexes::key_reads;
 pub use workarounds::{Subqueries, avoid_in_stored_rows};
 
 use super::RowFilter;
-use super::tree::{Bound, Origin, Shelter, Stored};
+use super::tree::{Bound, Origin, Shelter};
 use crate::dialect::Dialect;
 use crate::grant::Grant;
 use crate::mask::Mask;
@@ -39,10 +39,7 @@ pub fn apply(bound: &mut Bound, grant: &Grant) -> Governance {
     for source in &mut bound.sources {
         let Origin::Table(id) = source.origin else { continue };
         let Some(granted) = grant.table(id) else { continue };
-        let masks: Vec<Mask> = source
-            .read_columns()
-            .filter_map(|column| if let Stored::Table { mask, position: _ } = column.stored { mask } else { None })
-            .collect();
+        let masks: Vec<Mask> = source.read_columns().filter_map(|column| column.mask()).collect();
         governance.applies |= granted.is_governed();
         governance.can_fail_on_secrets |= granted.is_governed() && !grant.catalog().is_stored(id);
         governance.uses_mask_key |= masks.contains(&Mask::Hash);

@@ -228,4 +228,8 @@ impl SourceColumn {
     pub fn new(name: impl Into<String>, stored: Stored) -> Self {
         Self { name: name.into(), stored, implicit: false, used: false, record: None }
     }
+
+    pub fn mask(&self) -> Option<Mask> {
+        if let Stored::Table { mask, position: _ } = self.stored { mask } else { None }
+    }
 }

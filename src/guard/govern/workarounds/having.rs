@@ -7,7 +7,7 @@ use super::put_inside_a_call;
 use super::reach::own_sources;
 use crate::grant::Grant;
 use crate::guard::govern::safe::Judge;
-use crate::guard::tree::{Bound, ChildMut, ColumnRef, Definitions, Expr, Origin, Output, SourceId, Stored};
+use crate::guard::tree::{Bound, ChildMut, ColumnRef, Definitions, Expr, Origin, Output, SourceId};
 
 /// Our own names for columns can bring on these faults of MySQL's, in a query that reads no governed table.
 pub fn keep_generated_names(bound: &mut Bound, grant: &Grant) {
@@ -26,7 +26,7 @@ pub fn keep_generated_names(bound: &mut Bound, grant: &Grant) {
 pub fn materialize_computed_keys(bound: &mut Bound, grant: &Grant) {
     let definitions = Definitions::of(bound);
     let judge = Judge { bound, catalog: grant.catalog(), definitions: &definitions };
-    let is_masked = |key: ColumnRef| matches!(bound.column(key).stored, Stored::Table { mask: Some(_), position: _ });
+    let is_masked = |key: ColumnRef| bound.column(key).mask().is_some();
     let mut computing = Vec::new();
     bound.query.for_each_select(&mut |select| {
         let Some(having) = &select.having else { return };

@@ -1,9 +1,10 @@
 //! Where MySQL (seen in 8.0 and 8.4) answers IN by a lookup in the one table of a subquery, and has to store that
 //! table's rows first, it drops the subquery's WHERE. In a row filter, that lets other rows through.
 
+use super::quantified;
 use crate::catalog::{Catalog, TableKind};
 use crate::dialect::Dialect;
-use crate::guard::tree::{Body, Bound, ChildMut, Comparison, Expr, Origin, Query, Select, SourceInfo, SubqueryKind};
+use crate::guard::tree::{Body, Bound, ChildMut, Comparison, Expr, Origin, Query, Select, SourceInfo};
 
 /// The first version that was seen to be right.
 const MENDED: [u32; 3] = [9, 6, 0];
@@ -34,11 +35,7 @@ pub fn avoid_in_stored_rows(bound: &mut Bound, catalog: &Catalog) {
 fn searched(expr: &mut Expr) -> Option<&mut Query> {
     match expr {
         Expr::InQuery { query, .. } => Some(query),
-        Expr::Binary(_, operator, right) if operator.comparison() != Some(Comparison::Range) => match &mut **right {
-            Expr::Subquery(SubqueryKind::Any | SubqueryKind::All, query) => Some(query),
-            _ => None,
-        },
-        _ => None,
+        _ => quantified(expr).and_then(|(comparison, query)| (comparison != Some(Comparison::Range)).then_some(query)),
     }
 }
 

@@ -135,9 +135,14 @@ fn outside_subqueries(expr: &mut Expr, visit: &mut dyn FnMut(&mut Expr)) {
 
 /// The subquery of `x > ALL (…)` and its like.
 fn ranked_against(expr: &mut Expr) -> Option<&mut Query> {
+    quantified(expr).and_then(|(comparison, query)| (comparison == Some(Comparison::Range)).then_some(query))
+}
+
+/// The two parts of a comparison with `ANY (…)` or `ALL (…)`.
+fn quantified(expr: &mut Expr) -> Option<(Option<Comparison>, &mut Query)> {
     let Expr::Binary(_, operator, right) = expr else { return None };
     let Expr::Subquery(SubqueryKind::Any | SubqueryKind::All, query) = &mut **right else { return None };
-    (operator.comparison() == Some(Comparison::Range)).then_some(query)
+    Some((operator.comparison(), query))
 }
 
 fn after_grouping<'a>(select: &'a Select, query: &'a Query) -> impl Iterator<Item = &'a Expr> {

@@ -3,9 +3,7 @@
 
 use super::reach::{aggregates_columns_of, is_correlated, own_sources, reads_outer_alias};
 use super::{outside_subqueries, ranked_against, wrap_subqueries};
-use crate::guard::tree::{
-    Body, Bound, Call, Child, Expr, Relation, SourceId, SourceInfo, Stored, SubqueryKind, Window, With,
-};
+use crate::guard::tree::{Body, Bound, Call, Child, Expr, Relation, SourceId, SourceInfo, SubqueryKind, Window, With};
 use crate::mask::Mask;
 
 /// MariaDB (seen in 10.11) makes such a subquery NULL beside an aggregate of no rows, gets `> ALL` over INTERSECT wrong,
@@ -97,5 +95,5 @@ fn reads_a_hash(expr: &Expr, bound: &Bound) -> bool {
 }
 
 fn is_hashed(source: &SourceInfo) -> bool {
-    source.read_columns().any(|column| matches!(column.stored, Stored::Table { mask: Some(Mask::Hash), position: _ }))
+    source.read_columns().any(|column| column.mask() == Some(Mask::Hash))
 }
