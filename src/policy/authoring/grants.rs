@@ -115,6 +115,7 @@ fn for_postgres(catalog: &Catalog, needs: &Needs<'_>, account: Account<'_>) -> (
     statements.extend(schemas.into_iter().map(|schema| format!("GRANT USAGE ON SCHEMA {} TO {role}", quoted(schema))));
     statements
         .extend(needs.columns.iter().map(|(&id, columns)| format!("GRANT {} TO {role}", select(catalog, id, columns))));
+    statements.extend(needs.routines.iter().map(|&(schema, name)| execute_on_postgres(schema, name, account)));
     let notes = vec![
         format!("Run this in {database} as its owner, then give the account a password: \\password {role}"),
         "The account also has what PUBLIC has: by default, temporary tables and the right to call functions."
@@ -124,6 +125,19 @@ fn for_postgres(catalog: &Catalog, needs: &Needs<'_>, account: Account<'_>) -> (
         ONLY_ADDS.to_owned(),
     ];
     (notes, statements)
+}
+
+/// For each overload that PUBLIC may not call. GRANT needs its argument types, which only the server knows.
+fn execute_on_postgres(schema: &str, name: &str, account: Account<'_>) -> String {
+    let text = |text: &str| Dialect::Postgres.string(text);
+    let (schema, name, role) = (text(&Dialect::Postgres.identifier(schema)), text(name), text(account.name));
+    let block = format!(
+        "DECLARE f regprocedure; BEGIN FOR f IN SELECT oid FROM pg_catalog.pg_proc \
+         WHERE pronamespace = {schema}::regnamespace AND proname = {name} AND prokind <> 'p' \
+         AND NOT has_function_privilege({role}, oid, 'EXECUTE') \
+         LOOP EXECUTE format('GRANT EXECUTE ON FUNCTION %s TO %I', f, {role}); END LOOP; END"
+    );
+    format!("DO {}", text(&block))
 }
 
 /// A query may cast to the type of a column. The server names one with its schema where that is off the search path.

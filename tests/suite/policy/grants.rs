@@ -67,6 +67,7 @@ fn the_account_reaches_other_schemas_and_doctor_names_what_it_lacks() {
         Dialect::Postgres,
         "CREATE SCHEMA kinds; CREATE TYPE kinds.plan AS ENUM ('pro');
          CREATE SCHEMA money; CREATE FUNCTION money.cents(n int) RETURNS int RETURN n * 100;
+         REVOKE EXECUTE ON FUNCTION money.cents FROM PUBLIC;
          CREATE TABLE orgs (mrr int, plan kinds.plan); INSERT INTO orgs VALUES (2, 'pro');
          CREATE TABLE docs (id int); ALTER TABLE docs ENABLE ROW LEVEL SECURITY",
     );
